@@ -10,7 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from metanet.cli import main
-from metanet.core import limits, registry
+from metanet.core.naming import registry
+from metanet.core.support import limits
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = {

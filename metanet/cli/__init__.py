@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from metanet.core.errors import MetanetError, unknown_name
-from metanet.core.garbage import collect_seldom
+from metanet.core.support.errors import MetanetError, unknown_name
+from metanet.core.support.garbage import collect_seldom
 
 # Each command lives in the module of its name, which imports what is slow only when the command runs.
 _COMMANDS = ("list", "train", "predict", "export", "compare", "sweep", "reproduce", "new-plugin", "check")

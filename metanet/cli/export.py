@@ -19,7 +19,7 @@ from metanet.cli.options import TABLES, refusing
 )
 def export(model_file: Path, output: str) -> None:
     """Write a saved model as ONNX, with its encoding."""
-    from metanet.core.files import require_writable
+    from metanet.core.support.files import require_writable
     from metanet.network.model_file import load_model
 
     require_writable(output, model_file)

@@ -6,7 +6,7 @@ import click
 @click.command("list")
 def list() -> None:
     """Show the algorithms, data sets, problems and studies that plugins have registered."""
-    from metanet.core.registry import installed
+    from metanet.core.naming.registry import installed
 
     registry = installed()
     sections = {

@@ -20,7 +20,7 @@ from metanet.cli.options import BINARY_TABLES, refusing
 @click.option("--probabilities", is_flag=True, help="Add a column for each class's probability.")
 def predict(model_file: Path, data: Path, output: str | None, probabilities: bool) -> None:
     """Predict each row of a table with a saved model."""
-    from metanet.core.files import require_writable
+    from metanet.core.support.files import require_writable
     from metanet.data.writing import write_csv
     from metanet.network.model_file import load_model
 

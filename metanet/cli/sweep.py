@@ -33,7 +33,7 @@ def sweep(data: tuple[str, ...], vary: tuple[str, ...], **options: Any) -> None:
 
 
 def _setting(text: str) -> tuple[str, list[Any]]:
-    from metanet.core.specs import parse
+    from metanet.core.optimizers.specs import parse
 
     name, _, listed = text.partition("=")
     try:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from metanet.cli.options import TABLES, column_options, network_options, refusing
-from metanet.core.errors import MetanetError
-from metanet.core.files import local_path, require_writable
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import local_path, require_writable
 
 if TYPE_CHECKING:
     from metanet import Dataset, Model
@@ -58,7 +58,7 @@ def _file_or_share(_: click.Context, __: click.Parameter, text: str | None) -> s
 def train(data: str, plot: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Train a network on DATA, a file or the name of a data set."""
     import metanet
-    from metanet.core.specs import is_auto
+    from metanet.core.optimizers.specs import is_auto
     from metanet.training.train import seed_of_run
 
     reading = {name: options.pop(name) for name in ("target", "drop", "keep", "task", "validation", "test")}
@@ -88,7 +88,7 @@ def _check_files(inputs: list[Any], outputs: list[str | None], plot: str | None)
             require_writable(path, *taken)
             taken.append(path)
     if plot is not None:
-        from metanet.core.curves import figure_format
+        from metanet.core.running.curves import figure_format
 
         figure_format(plot)
 
@@ -101,7 +101,7 @@ def _deliver(model: "Model", dataset: "Dataset", output: str | None, plot: str |
     finally:
         click.echo(json.dumps(model.report) if as_json else _summary(model, dataset))
     if plot is not None:
-        from metanet.core.curves import plot_history
+        from metanet.core.running.curves import plot_history
 
         plot_history(model.history, f"{model.report['algorithm']} on {dataset.name}", plot)
 

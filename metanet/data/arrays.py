@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metanet.core.errors import MetanetError
-from metanet.data import targets
+from metanet.core.support.errors import MetanetError
 from metanet.data.dataset import Dataset, Split
-from metanet.data.encoding import Encoding, Label
-from metanet.data.features import Number, first_cell
+from metanet.data.encoding import targets
+from metanet.data.encoding.encoding import Encoding, Label
+from metanet.data.encoding.features import Number, first_cell
 
 
 def dataset_from_arrays(name: str, pairs: list[Any], task: str | None, classes: Sequence[Label] | None) -> Dataset:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metanet.core.fingerprints import digest
-from metanet.data.encoding import Encoding, Label, listing
+from metanet.core.support.fingerprints import digest
+from metanet.data.encoding.encoding import Encoding, Label, listing
 
 
 @dataclass(frozen=True, eq=False)

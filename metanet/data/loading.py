@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metanet.core import settings
-from metanet.core.errors import MetanetError
-from metanet.core.files import local_path
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import local_path
 from metanet.data.dataset import Dataset
 from metanet.data.preparing import prepare
 from metanet.data.proben1 import read_proben1
-from metanet.data.reading import read_table
-from metanet.data.table import Expected, Table
+from metanet.data.reading.sources import read_table
+from metanet.data.reading.table import Expected, Table
 
 Columns = str | int | Iterable[str | int] | None
 
@@ -108,7 +108,7 @@ def _ready_made(source: Any, seed: int) -> Dataset | None:
         return None
     path = local_path(source)
     if isinstance(source, str) and source == path.stem:
-        from metanet.core.registry import datasets
+        from metanet.core.naming.registry import datasets
 
         if source in datasets() or not path.exists():
             return datasets().factory(source)(seed=seed)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metanet.core.errors import MetanetError
-from metanet.data import targets as targeting
+from metanet.core.support.errors import MetanetError
 from metanet.data.dataset import Dataset, Split
-from metanet.data.encoding import Encoding, Label, listing
-from metanet.data.features import first_cell
-from metanet.data.roles import fit_column
-from metanet.data.splitting import split_rows
-from metanet.data.table import Table
+from metanet.data.encoding import targets as targeting
+from metanet.data.encoding.encoding import Encoding, Label, listing
+from metanet.data.encoding.features import first_cell
+from metanet.data.encoding.roles import fit_column
+from metanet.data.reading.table import Table
+from metanet.data.splitting.dealing import split_rows
 
 
 def prepare(

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from metanet.core import limits
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike, local_path
+from metanet.core.support import limits
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike, local_path
 from metanet.data.dataset import Dataset
 
 _COUNTS = ("bool_in", "real_in", "bool_out", "real_out", "training_examples", "validation_examples", "test_examples")

@@ -6,8 +6,8 @@ from typing import IO
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from metanet.core.files import PathLike, replacing
-from metanet.data.text import PLAIN_NUMBER
+from metanet.core.support.files import PathLike, replacing
+from metanet.data.cells.text import PLAIN_NUMBER
 
 
 def write_csv(frame: pd.DataFrame, destination: PathLike | IO[str]) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike, replacing
-from metanet.data.encoding import Encoding
-from metanet.data.features import Category, Date, Number
-from metanet.data.text import MISSING, PLAIN_NUMBER, positions_among
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike, replacing
+from metanet.data.cells.text import MISSING, PLAIN_NUMBER, positions_among
+from metanet.data.encoding.encoding import Encoding
+from metanet.data.encoding.features import Category, Date, Number
 from metanet.network.architecture import Network
 from metanet.network.model import Model
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core import specs
-from metanet.core.arrays import Points, Population, Values
-from metanet.core.ask_tell import AskTell
-from metanet.core.errors import MetanetError
-from metanet.core.problem import Problem
-from metanet.core.settings import check, setting
-from metanet.core.tracker import Tracker
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.ask_tell import AskTell
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Points, Population, Values
+from metanet.core.problems.problem import Problem
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.settings import check, setting
 from metanet.interop.generators import PrivateGenerators
 
 try:

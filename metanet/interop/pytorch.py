@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core import settings
-from metanet.core.arrays import Points, Values, Vector, as_points
-from metanet.core.errors import MetanetError, unknown_name
-from metanet.core.fingerprints import digest, traits
-from metanet.core.problem import Costs, Problem
-from metanet.core.workers import Workers
+from metanet.core.problems.arrays import Points, Values, Vector, as_points
+from metanet.core.problems.problem import Costs, Problem
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError, unknown_name
+from metanet.core.support.fingerprints import digest, traits
+from metanet.core.support.workers import Workers
 
 Tensor = Any
 Rows = tuple[Tensor, Tensor]

@@ -9,8 +9,8 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metanet.core import limits
-from metanet.core.errors import MetanetError, unknown_name
+from metanet.core.support import limits
+from metanet.core.support.errors import MetanetError, unknown_name
 
 Array = NDArray[np.float64]
 Hidden = int | Iterable[int] | None

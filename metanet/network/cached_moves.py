@@ -9,11 +9,11 @@ from numba.core.errors import NumbaError
 from numba.core.types import FunctionType, WrapperAddressProtocol
 from numba.experimental.function_type import _get_wrapper_address
 
-from metanet.core.arrays import Points, Values
-from metanet.core.errors import MetanetError
-from metanet.core.jit import compiled
-from metanet.core.moves import Loop, Moves
-from metanet.core.tracker import Tracker
+from metanet.core.optimizers.moves import Loop, Moves
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Points, Values
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.jit import compiled
 from metanet.network.kernels import one_weight
 from metanet.network.kernels.layout import Block, Table, slots
 

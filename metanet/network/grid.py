@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core import settings
-from metanet.core.errors import MetanetError
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError
 from metanet.network.architecture import Architecture, Array
 
 _DEFAULT_REACH = 4.0

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from metanet.core.blas import serial_blas
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike
-from metanet.core.workers import usable_cores
+from metanet.core.support.blas import serial_blas
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike
+from metanet.core.support.workers import usable_cores
 from metanet.data.dataset import Split
-from metanet.data.encoding import Encoding
+from metanet.data.encoding.encoding import Encoding
 from metanet.network.architecture import OUTPUTS, Array, Network
 
 # Few enough rows that a layer's activations stay in the processor's cache.

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from metanet.core.archive import load_archive, save_archive
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike
-from metanet.data.encoding import Encoding
+from metanet.core.support.archive import load_archive, save_archive
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike
+from metanet.data.encoding.encoding import Encoding
 from metanet.network.architecture import Architecture, Array, Network
 from metanet.network.model import Model
 

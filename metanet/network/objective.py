@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core import settings
-from metanet.core.errors import MetanetError, unknown_name
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.network.architecture import Array
 
 Loss = str | ArrayLike | Callable[[Any, Any], float]

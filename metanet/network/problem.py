@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core import limits
-from metanet.core.arrays import Points, Values, Vector, as_points
-from metanet.core.errors import MetanetError
-from metanet.core.fingerprints import digest, traits
-from metanet.core.function_problem import as_numbers
-from metanet.core.moves import Moves
-from metanet.core.problem import Costs, Problem, collect
-from metanet.core.tracker import Tracker
-from metanet.core.workers import Workers
+from metanet.core.optimizers.moves import Moves
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Points, Values, Vector, as_points
+from metanet.core.problems.function_problem import as_numbers
+from metanet.core.problems.problem import Costs, Problem, collect
+from metanet.core.support import limits
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.fingerprints import digest, traits
+from metanet.core.support.workers import Workers
 from metanet.data.dataset import Dataset, Split
 from metanet.network.architecture import OUTPUTS, Architecture, Hidden, Network, hidden_sizes
 from metanet.network.grid import Grid

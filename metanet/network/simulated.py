@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.arrays import Points, Values, Vector
-from metanet.core.errors import MetanetError
-from metanet.core.fingerprints import digest
-from metanet.core.function_problem import FunctionProblem, as_numbers
-from metanet.core.problem import Costs
+from metanet.core.problems.arrays import Points, Values, Vector
+from metanet.core.problems.function_problem import FunctionProblem, as_numbers
+from metanet.core.problems.problem import Costs
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.fingerprints import digest
 from metanet.network.architecture import Architecture, Network
 
 Simulator = Callable[[Network], float]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core import registry
-from metanet.core.optimizer import Optimizer, spell_call
+from metanet.core.naming import registry
+from metanet.core.optimizers.optimizer import Optimizer, spell_call
 from metanet.network.architecture import hidden_sizes
 
 

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core import limits, specs
-from metanet.core.errors import MetanetError, unknown_name
-from metanet.core.files import PathLike
-from metanet.core.optimizer import spell_call
-from metanet.core.problem import Problem
-from metanet.core.stopping import whole
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.optimizer import spell_call
+from metanet.core.problems.problem import Problem
+from metanet.core.running.stopping import whole
+from metanet.core.support import limits
+from metanet.core.support.errors import MetanetError, unknown_name
+from metanet.core.support.files import PathLike
 from metanet.study.command import repeating_command
 from metanet.study.experiment import Experiment, as_problem
 from metanet.study.lab import Lab

@@ -13,15 +13,16 @@ from msgspec import structs
 from scipy import linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited only once it is loaded)
 
 import metanet
-from metanet.core import limits, settings, specs
-from metanet.core.blas import serial_blas
-from metanet.core.errors import MetanetError
-from metanet.core.fingerprints import digest
-from metanet.core.optimizer import Optimizer
-from metanet.core.problem import Problem
-from metanet.core.result import Progress
-from metanet.core.stopping import StopRules
-from metanet.core.tracker import Tracker
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.problem import Problem
+from metanet.core.running.result import Progress
+from metanet.core.running.stopping import StopRules
+from metanet.core.support import limits, settings
+from metanet.core.support.blas import serial_blas
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.fingerprints import digest
 from metanet.network.architecture import default_hidden
 from metanet.study.identity import VERSION, makeup
 from metanet.study.records import Cell, Number, Outcome, Subject

@@ -10,8 +10,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from metanet.core.arrays import Points, Values
-from metanet.core.errors import unknown_name
+from metanet.core.problems.arrays import Points, Values
+from metanet.core.support.errors import unknown_name
 from metanet.study.statistics import Ranking
 
 # Distinct to readers with the common kinds of colour blindness.

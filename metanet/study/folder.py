@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 import filelock
 import msgspec
 
-from metanet.core import limits
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike, local_path, replacing
+from metanet.core.support import limits
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike, local_path, replacing
 from metanet.study.records import Design, Outcome, Outcomes
 
 FORMAT_VERSION = 1

@@ -7,10 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from metanet.core import registry, settings
-from metanet.core.fingerprints import digest, traits
-from metanet.core.hybrids import Hybrid
-from metanet.core.optimizer import Optimizer, spell_call
+from metanet.core.naming import registry
+from metanet.core.optimizers.hybrids import Hybrid
+from metanet.core.optimizers.optimizer import Optimizer, spell_call
+from metanet.core.support import settings
+from metanet.core.support.fingerprints import digest, traits
 
 VERSION = version("metanet-opt")
 

@@ -11,10 +11,11 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from metanet.core import limits, registry, settings
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike
-from metanet.core.progress import new_bar
+from metanet.core.naming import registry
+from metanet.core.running.progress import new_bar
+from metanet.core.support import limits, settings
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike
 from metanet.study.experiment import Experiment
 from metanet.study.folder import StudyFolder
 from metanet.study.records import Cell, Design, Outcomes

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike, local_path, replacing
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike, local_path, replacing
 from metanet.data.writing import write_csv
 from metanet.study.results import Study
 from metanet.study.tables import Table

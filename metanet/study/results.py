@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from metanet.core.arrays import Points, Values
-from metanet.core.errors import unknown_name
-from metanet.core.files import PathLike
+from metanet.core.problems.arrays import Points, Values
+from metanet.core.support.errors import unknown_name
+from metanet.core.support.files import PathLike
 from metanet.data.writing import write_csv
 from metanet.study.folder import StudyFolder
 from metanet.study.records import Design, Outcomes

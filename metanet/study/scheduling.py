@@ -16,9 +16,9 @@ import cloudpickle
 import joblib
 import psutil
 
-from metanet.core.errors import MetanetError
-from metanet.core.garbage import collect_if_grown, collect_seldom
-from metanet.core.workers import usable_cores
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.garbage import collect_if_grown, collect_seldom
+from metanet.core.support.workers import usable_cores
 from metanet.study.experiment import Experiment, failure
 from metanet.study.records import Outcome
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from metanet.core import registry, specs
-from metanet.core.errors import MetanetError, unknown_name
-from metanet.core.optimizer import spell_call
-from metanet.core.problem import Problem
+from metanet.core.naming import registry
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.optimizer import spell_call
+from metanet.core.problems.problem import Problem
+from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.data.dataset import Dataset
 from metanet.data.loading import load_dataset
 from metanet.study.wording import printable

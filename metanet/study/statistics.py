@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from metanet.core.arrays import Values
+from metanet.core.problems.arrays import Values
 
 #: The significance level.
 LEVEL = 0.05

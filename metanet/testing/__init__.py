@@ -10,8 +10,8 @@ def test_law(algorithm, law):
 from collections.abc import Iterator
 from typing import Any
 
-from metanet.core import specs
-from metanet.core.specs import Algorithm
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.specs import Algorithm
 from metanet.testing.laws import LAWS
 from metanet.testing.verdicts import Law, Verdict
 

@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core import settings, specs
-from metanet.core.arrays import Population, Vector
-from metanet.core.errors import MetanetError
-from metanet.core.hybrids import chain
-from metanet.core.optimizer import Optimizer, spend
-from metanet.core.problem import Problem
-from metanet.core.result import Progress, Result
-from metanet.core.run import minimize
-from metanet.core.tracker import Tracker
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.hybrids import chain
+from metanet.core.optimizers.optimizer import Optimizer, spend
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Population, Vector
+from metanet.core.problems.problem import Problem
+from metanet.core.running.result import Progress, Result
+from metanet.core.running.run import minimize
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError
 from metanet.testing import resuming
 from metanet.testing.probes import Probe, Valley, network, outcome
 from metanet.testing.verdicts import Law, Violation, require

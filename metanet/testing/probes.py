@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.arrays import Vector
-from metanet.core.function_problem import FunctionProblem
-from metanet.core.problem import Problem
-from metanet.core.result import Result
+from metanet.core.problems.arrays import Vector
+from metanet.core.problems.function_problem import FunctionProblem
+from metanet.core.problems.problem import Problem
+from metanet.core.running.result import Result
 
 CENTRE = np.array([1.7, -2.3, 0.9, 3.1, -1.2, 2.6, -3.4, 0.4])
 

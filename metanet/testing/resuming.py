@@ -10,9 +10,9 @@ from typing import Any
 
 import cloudpickle
 
-from metanet.core import registry
-from metanet.core.optimizer import Optimizer
-from metanet.core.run import minimize
+from metanet.core.naming import registry
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.running.run import minimize
 from metanet.testing.probes import Valley, outcome
 from metanet.testing.verdicts import require
 

@@ -7,9 +7,9 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from metanet.core import registry
-from metanet.core.errors import MetanetError
-from metanet.core.files import PathLike
+from metanet.core.naming import registry
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.files import PathLike
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from metanet.core import specs
-from metanet.core.errors import MetanetError
-from metanet.core.optimizer import Optimizer
+from metanet.core.optimizers import specs
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.support.errors import MetanetError
 
 
 class Violation(Exception):

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metanet.core.blas import serial_blas
-from metanet.core.errors import MetanetError
-from metanet.core.result import HISTORY_COLUMNS
+from metanet.core.running.result import HISTORY_COLUMNS
+from metanet.core.support.blas import serial_blas
+from metanet.core.support.errors import MetanetError
 from metanet.data.dataset import Split
 from metanet.network.architecture import Architecture, Network, hidden_sizes
 from metanet.network.problem import GRADIENT_COST, NeuralNetProblem

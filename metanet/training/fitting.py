@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.arrays import Vector
+from metanet.core.problems.arrays import Vector
 from metanet.data.dataset import Dataset, Split
 from metanet.network.architecture import Architecture, Array, Network
 from metanet.network.objective import Objective

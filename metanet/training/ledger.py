@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.arrays import Vector
-from metanet.core.checkpoint import CheckpointFile
-from metanet.core.fingerprints import digest, traits
-from metanet.core.jit import clock
-from metanet.core.problem import Problem
-from metanet.core.progress import ProgressBar
-from metanet.core.result import Progress
-from metanet.core.run import minimize
+from metanet.core.problems.arrays import Vector
+from metanet.core.problems.problem import Problem
+from metanet.core.running.checkpoint import CheckpointFile
+from metanet.core.running.progress import ProgressBar
+from metanet.core.running.result import Progress
+from metanet.core.running.run import minimize
+from metanet.core.support.fingerprints import digest, traits
+from metanet.core.support.jit import clock
 from metanet.training.request import Request
 
 

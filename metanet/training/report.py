@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from metanet.core.result import Result
+from metanet.core.running.result import Result
 from metanet.data.dataset import Dataset, Split
 from metanet.network.architecture import Architecture, Network
 from metanet.network.model import Model

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from metanet.core import limits, settings
-from metanet.core.errors import unknown_name
-from metanet.core.files import PathLike
-from metanet.core.stopping import whole
+from metanet.core.running.stopping import whole
+from metanet.core.support import limits, settings
+from metanet.core.support.errors import unknown_name
+from metanet.core.support.files import PathLike
 from metanet.data.dataset import Dataset
 from metanet.network.architecture import ACTIVATIONS, Hidden, hidden_sizes
 from metanet.network.grid import check_bits

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metanet.core.result import HistoryRow
+from metanet.core.running.result import HistoryRow
 from metanet.data.dataset import Split
 from metanet.network.architecture import Array, Network
 from metanet.network.model import Model

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from metanet.core import settings
-from metanet.core.checkpoint import saved_seed
-from metanet.core.files import PathLike
-from metanet.core.run import minimize
-from metanet.core.specs import Algorithm, is_auto
+from metanet.core.optimizers.specs import Algorithm, is_auto
+from metanet.core.running.checkpoint import saved_seed
+from metanet.core.running.run import minimize
+from metanet.core.support import settings
+from metanet.core.support.files import PathLike
 from metanet.data.loading import Columns, load_dataset
 from metanet.network.architecture import Hidden, default_hidden
 from metanet.network.model import Model

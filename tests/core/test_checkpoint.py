@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 import metanet
 from metanet import FunctionProblem, MetanetError, NeuralNetProblem, minimize
-from metanet.core.archive import load_archive, save_archive
-from metanet.core.checkpoint import Checkpoint
-from metanet.core.fingerprints import digest
-from metanet.core.monitor import Monitor
-from metanet.core.run import Search
+from metanet.core.running.checkpoint import Checkpoint
+from metanet.core.running.monitor import Monitor
+from metanet.core.running.run import Search
+from metanet.core.support.archive import load_archive, save_archive
+from metanet.core.support.fingerprints import digest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 EVERYTHING = (

@@ -3,8 +3,8 @@ from importlib.metadata import EntryPoint
 import pytest
 
 import metanet
-from metanet.core import registry
-from metanet.core.registry import PluginWarning, Registry
+from metanet.core.naming import registry
+from metanet.core.naming.registry import PluginWarning, Registry
 
 HOOK = "import metanet\n@metanet.hookimpl\ndef {hook}(register):\n    register({name!r}, 'pso(particles=7)')\n"
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metanet.data.dates import read_dates
-from metanet.data.numerals import read_number, read_numbers
+from metanet.data.cells.dates import read_dates
+from metanet.data.cells.numerals import read_number, read_numbers
 
 
 @pytest.mark.parametrize(

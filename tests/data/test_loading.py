@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import metanet
 from metanet import Dataset, MetanetError, load_dataset
 from metanet.data import Encoding
-from metanet.data.splitting import split_rows
+from metanet.data.splitting.dealing import split_rows
 
 ROWS = 200
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import metanet
-from metanet.data.numerals import read_numbers
-from metanet.data.reading import read_table
+from metanet.data.cells.numerals import read_numbers
+from metanet.data.reading.sources import read_table
 
 
 def customers(rows=60):
@@ -141,7 +141,7 @@ def test_headers_are_told_from_data(tmp_path, content, names, rows):
 
 
 def test_a_stray_word_late_in_a_large_file_changes_no_other_number(tmp_path, monkeypatch):
-    monkeypatch.setattr("metanet.data.grid.BATCH_CELLS", 400)
+    monkeypatch.setattr("metanet.data.reading.grid.BATCH_CELLS", 400)
     values = np.random.default_rng(0).uniform(1, 9, 900).round(3)
     values[0] = 0.5
     lines = [f"{value};{row % 2}".replace(".", ",") for row, value in enumerate(values)]

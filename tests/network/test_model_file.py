@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 from metanet import Architecture, Dataset, MetanetError, Model, Network, load_model
-from metanet.core.archive import load_archive, save_archive
+from metanet.core.support.archive import load_archive, save_archive
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SAVED, ROWS = FIXTURES / "model_v1.safetensors", FIXTURES / "model_v1_rows.csv"

@@ -6,7 +6,7 @@ import pytest
 
 import metanet
 from metanet import Moves, NeuralNetProblem
-from metanet.core import limits
+from metanet.core.support import limits
 from metanet.network.cached_moves import CachedMoves
 
 

@@ -55,7 +55,7 @@ def test_finished_runs_do_not_pile_up(monkeypatch):
         def tell(self, x, f):
             pass
 
-    monkeypatch.setattr("metanet.core.garbage._collect_at", 0)
+    monkeypatch.setattr("metanet.core.support.garbage._collect_at", 0)
     gc.disable()
     try:
         assert metanet.compare("sphere", Hoarder(), runs=24, budget=1, jobs=1).failures.empty

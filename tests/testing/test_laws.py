@@ -13,7 +13,7 @@ import pytest
 
 import metanet
 from metanet import AskTell, setting
-from metanet.core import registry
+from metanet.core.naming import registry
 from metanet.testing import LAWS, assert_conforms
 
 NEED_PARTS = ("chain", "islands", "memetic")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metanet.core.arrays import Points, Values, Vector
-from metanet.core.jit import compiled
-from metanet.core.workers import Workers
+from metanet.core.problems.arrays import Points, Values, Vector
+from metanet.core.support.jit import compiled
+from metanet.core.support.workers import Workers
 from metanet.network.kernels.forward import (
     layer_of,
     load_weights,

@@ -13,9 +13,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from metanet.core.arrays import Points, Values
-from metanet.core.jit import compiled
-from metanet.core.workers import Workers, usable_cores
+from metanet.core.problems.arrays import Points, Values
+from metanet.core.support.jit import compiled
+from metanet.core.support.workers import Workers, usable_cores
 from metanet.network.kernels.atomics import atomic_add, atomic_read, atomic_set
 from metanet.network.kernels.forward import (
     CACHED_BYTES,

@@ -5,8 +5,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from metanet.core.jit import compiled
-from metanet.core.moves import settle
+from metanet.core.optimizers.moves import settle
+from metanet.core.support.jit import compiled
 from metanet.network.kernels.forward import (
     HUGE_LOSS,
     as_weight,

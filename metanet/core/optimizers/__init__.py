@@ -1,0 +1,1 @@
+"""What searches: the base classes of every algorithm."""

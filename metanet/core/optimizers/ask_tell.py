@@ -1,0 +1,134 @@
+"""Base classes for algorithms that propose a batch of points and learn from their values."""
+
+from abc import abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metanet.core.optimizers.members import Members
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Point, Points, Population, Values, as_points
+from metanet.core.support.errors import MetanetError
+
+
+class AskTell(Optimizer):
+    """Write `ask` and `tell`. The base class holds a part-evaluated batch, so a run can pause anywhere.
+
+    `best` is the best point told or received so far. Before any, it is a random start with the value +inf.
+    `told` counts the evaluations that `tell` has seen.
+    """
+
+    best: Point
+    told: int
+
+    def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
+        self.best = Point(rng.uniform(*problem.search_range()), np.inf)
+        self.told = 0
+        self._batch: Points | None = None
+        self._values: Values = np.empty(0)
+        self._cutoff: Values | None = None
+        self._arrivals: Population | None = None
+        super().start(problem, rng, budget)
+
+    @abstractmethod
+    def ask(self) -> Points:
+        """The next points to evaluate, (n, dim)."""
+
+    @abstractmethod
+    def tell(self, x: Points, f: Values) -> None:
+        """Learns from the points asked for. They were moved into the bounds, and NaN became +inf."""
+
+    def cutoff(self) -> ArrayLike | None:
+        """For the batch just asked: the values that its points must beat to matter. Losers may be told as +inf."""
+        return None
+
+    def adopt(self, population: Population) -> None:
+        """Takes in points from elsewhere, between batches. `best` already reflects them."""
+
+    def members(self) -> Population:
+        """The points to validate and to hand over. By default only `best`."""
+        return Population(self.best.x[None], np.array([self.best.f]))
+
+    def keep_best(self, x: Points, f: Values) -> None:
+        """Updates `best`. The base class also does so after each `tell`."""
+        lowest = f.argmin()
+        if f[lowest] < self.best.f:
+            self.best = Point(x[lowest].copy(), float(f[lowest]))
+
+    def advance(self, n: int) -> None:
+        while n:
+            batch = self._ask() if self._batch is None else self._batch
+            done = len(self._values)
+            if not done and len(batch) <= n:
+                n -= len(batch)
+                self._tell(batch, self.problem.evaluate(batch, self._cutoff))
+                continue
+            piece = slice(done, min(done + n, len(batch)))
+            n -= piece.stop - done
+            cutoff = None if self._cutoff is None else np.broadcast_to(self._cutoff, len(batch))[piece]
+            self._values = np.concatenate([self._values, self.problem.evaluate(batch[piece], cutoff)])
+            if piece.stop == len(batch):
+                values, self._values = self._values, np.empty(0)
+                self._tell(batch, values)
+
+    def receive(self, population: Population) -> None:
+        if not len(population.f):
+            return
+        if self._batch is None:
+            self.keep_best(*population)
+            self.adopt(population)
+        else:
+            # `tell` must find the state as `ask` left it.
+            self._arrivals = Population.join(self._arrivals or population.best(0), population)
+
+    @property
+    def population(self) -> Population:
+        population = self.members().including(self.best)
+        if self._arrivals is not None:
+            population = Population.join(population, self._arrivals)
+        if self._batch is not None and len(self._values):
+            lowest = self._values.argmin()
+            population = population.including(Point(self._batch[lowest], self._values[lowest]))
+        return population
+
+    def _ask(self) -> Points:
+        batch = self._batch = as_points(self.ask(), self.problem.dim, "What ask() returns")
+        if not len(batch):
+            raise MetanetError(f"{self.name}.ask() returned no points.")
+        cutoff = self.cutoff()
+        self._cutoff = None if cutoff is None else np.asarray(cutoff, np.float64)
+        return batch
+
+    def _tell(self, x: Points, f: Values) -> None:
+        lowest = f.argmin()
+        # Copied first, because `tell` may reuse the arrays.
+        lead = Point(x[lowest].copy(), float(f[lowest])) if f[lowest] < self.best.f else None
+        self._batch = self._cutoff = None
+        self.told += len(f)
+        self.tell(x, f)
+        if lead is not None and lead.f < self.best.f:
+            self.best = lead
+        if self._arrivals is not None:
+            arrivals, self._arrivals = self._arrivals, None
+            self.receive(arrivals)
+
+
+class PopulationSearch(Members, AskTell):
+    """`AskTell` with members `x` and values `f`, which it draws, scores and hands over. Call `scatter` in `setup`."""
+
+    def advance(self, n: int) -> None:
+        if self._scored < len(self.f):
+            n = self._score_first_members(n)
+            self.keep_best(self.x, self.f)
+            self.told = self._scored
+        super().advance(n)
+
+    def members(self) -> Population:
+        return self._scored_members()
+
+    def keep_better(self, x: Points, f: Values) -> None:
+        """Each member is replaced by its own row of `x` where that is better."""
+        better = (f < self.f).nonzero()[0]
+        if len(better):
+            self.x[better], self.f[better] = x[better], f[better]

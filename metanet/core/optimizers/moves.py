@@ -1,0 +1,118 @@
+"""Searches that change one coordinate at a time. On a network, such a move costs a fraction of an evaluation."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from metanet.core.optimizers.members import Members
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Point, Points, Population, Values, Vector
+from metanet.core.problems.problem import Problem
+
+Loop = Callable[..., None]
+
+
+def settle(old: float, value: float, low: float, high: float, step: float) -> float:
+    """Where a move from `old` to `value` lands: within bounds and, unless `step` is 0, on another grid point."""
+    landing = value if low <= value <= high else low if value < low else high if value > high else old
+    if step == 0.0:
+        return landing
+    here, there = math.floor(old / step + 0.5), math.floor(landing / step + 0.5)
+    if there == here:
+        direction = 1 if value > old else -1
+        there = here + direction if low <= (here + direction) * step <= high else here - direction
+    return there * step
+
+
+class Moves:
+    """Runs a search loop over members `x` with values `f`. This class interprets it; a network's subclass compiles it.
+
+    The loop is a plain function, `loop(trial, accept, reset, cache, n, *state)`, that spends exactly `n` evaluations:
+
+    - `trial(cache, member, index, value)` is the member's value if that one coordinate changed. It costs one.
+    - `accept(cache)` makes the last trial real, in `x` and `f`. It is free.
+    - `reset(cache, member, point)` replaces a member and returns its value. It costs one.
+
+    `cache` is opaque. The loop may read `x` and `f`, and must be code that numba can compile.
+    """
+
+    transient: ClassVar[tuple[str, ...]] = ("low", "high", "grid")
+
+    def __init__(self, tracker: Tracker, x: Points, f: Values) -> None:
+        self.tracker, self.x, self.f = tracker, x, f
+        unbounded: Vector = np.full(tracker.dim, np.inf)
+        self.low, self.high = tracker.bounds or (-unbounded, unbounded)
+        self.grid = np.zeros(tracker.dim) if tracker.source.grid is None else tracker.source.grid
+
+    @staticmethod
+    def over(tracker: Tracker, x: Points, f: Values) -> "Moves":
+        """The fastest moves that the problem offers for these members, which must have been evaluated before `run`."""
+        return tracker.source.compiled_moves(tracker, x, f) or Moves(tracker, x, f)
+
+    def run(self, loop: Loop, n: int, *state: Any) -> None:
+        """Calls the loop. `state` holds arrays, numbers and NumPy generators."""
+        loop(self._trial, self._accept, self._reset, [], n, *state)
+
+    def changed(self, member: int) -> None:
+        """Notes that `x[member]` and `f[member]` were set outside the loop."""
+
+    def _trial(self, last: list[Any], member: int, index: int, value: float) -> float:
+        point = self.x[member]
+        old = point.item(index)
+        point[index] = value = settle(old, value, self.low.item(index), self.high.item(index), self.grid.item(index))
+        try:
+            outcome = self.tracker.evaluate_inside(point)
+        finally:
+            point[index] = old
+        last[:] = member, index, value, outcome
+        return outcome
+
+    def _accept(self, last: list[Any]) -> None:
+        member, index, self.x[member, index], self.f[member] = last
+
+    def _reset(self, last: list[Any], member: int, point: Vector) -> float:
+        self.x[member] = point
+        self.f[member] = self.tracker.evaluate(self.x[member])[0]
+        return self.f[member]
+
+
+class MoveSearch(Members):
+    """An optimizer made of one `Moves` loop. Call `scatter` in `setup`, and `self.moves.run` in `search`."""
+
+    def scatter(self, size: int, own_range: float | None = None, default_range: float = 1.0) -> None:
+        super().scatter(size, own_range, default_range)
+        self.moves = Moves.over(self.problem, self.x, self.f)
+        self._received = self._scored_members().best()
+        # A local search that starts afresh shares its tracker with those before it.
+        self._best_before = self.problem.best.f if self.problem.best else np.inf
+
+    @abstractmethod
+    def search(self, n: int) -> None:
+        """Spends exactly `n` evaluations, once every member has a value."""
+
+    def advance(self, n: int) -> None:
+        if n := self._score_first_members(n):
+            self.search(n)
+
+    def placed(self, member: int) -> None:
+        self.moves.changed(member)
+
+    def receive(self, population: Population) -> None:
+        self.adopt(population)
+        self._received = Population.join(self._received, population).best(1)
+
+    @property
+    def population(self) -> Population:
+        # The search may have walked away from its best point, or from the best that it was given.
+        population, best = self._scored_members(), self.problem.best
+        for point in [*map(Point, *self._received), *([best] if best and best.f < self._best_before else [])]:
+            population = population.including(point)
+        return population
+
+    def default_budget(self, problem: Problem) -> int:
+        if problem.costs is None or problem.costs.move >= problem.costs.evaluation:
+            return super().default_budget(problem)
+        return min(2_000_000 + 5_000 * problem.dim, 100_000_000)

@@ -1,0 +1,155 @@
+"""The optimizer protocol."""
+
+import copy
+import dataclasses
+import inspect
+import re
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from metanet.core.naming import registry
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Population
+from metanet.core.problems.problem import Problem
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError, unknown_name
+
+
+class Optimizer(ABC):
+    """A search that can pause after any evaluation. Most plugins subclass `AskTell` instead.
+
+    Dataclass fields are its settings. All other attributes are its state, which must be plain data (arrays, numbers,
+    text, containers, random generators, nested optimizers) so that checkpoints can hold it.
+    """
+
+    problem: Tracker
+    rng: np.random.Generator
+    horizon: int
+    _built_from: str | None = None
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]] | None = None
+    transient: ClassVar[tuple[str, ...]] = ("_arguments",)
+
+    def __new__(cls, *args: Any, **given: Any) -> Self:
+        self = super().__new__(cls)
+        if not dataclasses.is_dataclass(cls) and any(
+            isinstance(item, dataclasses.Field) for item in vars(cls).values()
+        ):
+            raise MetanetError(f"{cls.__name__} uses setting(), so it needs the decorator @dataclass.")
+        if args or given:
+            signature = inspect.signature(cls.__init__.__get__(cls))
+            refuse_unknown_settings(cls.__name__, signature, given)
+            # The settings of a class with its own constructor are whatever that was given.
+            if "__dataclass_fields__" not in vars(next(base for base in cls.__mro__ if "__init__" in vars(base))):
+                self._arguments = args, given
+        return self
+
+    def __init__(self) -> None:  # noqa: B027
+        pass
+
+    def __init_subclass__(cls) -> None:
+        # Otherwise @dataclass would write its own repr over the spec.
+        if "__repr__" not in vars(cls):
+            cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __post_init__(self) -> None:
+        settings.check_fields(self)
+
+    def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
+        """Prepares a search, and evaluates nothing. `budget` is the horizon for schedules, not a limit."""
+        self.problem, self.rng, self.horizon = problem, rng, budget
+        self.setup()
+
+    def setup(self) -> None:  # noqa: B027
+        """Creates the state. `problem`, `rng` and `horizon` are set by then."""
+
+    @abstractmethod
+    def advance(self, n: int) -> None:
+        """Spends exactly `n` evaluations. How a run is cut into calls must not change the search."""
+
+    @abstractmethod
+    def receive(self, population: Population) -> None:
+        """Takes in evaluated points: a warm start, migrants, or the results of a local search."""
+
+    @property
+    @abstractmethod
+    def population(self) -> Population:
+        """The points that the search holds now, and their values."""
+
+    def draw_key(self) -> int:
+        """A key for `uniform_pair`."""
+        return int(self.rng.bit_generator.random_raw()) >> 1
+
+    def default_budget(self, problem: Problem) -> int:
+        """The budget, and the horizon of schedules, when the user gives none."""
+        return min(10_000 + 200 * problem.dim, 1_000_000)
+
+    def steady_for(self) -> int:
+        """How many evaluations remain before their cost may jump, as it does between a chain's stages."""
+        return sys.maxsize
+
+    def unreached(self) -> list[str]:
+        """The names of any stages that have yet to begin."""
+        return []
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
+        if self._arguments is not None:
+            return type(self)(*self._arguments[0], **self._arguments[1] | changes)
+        kept = {field.name: copy.deepcopy(getattr(self, field.name)) for field in settings.fields(self)}
+        return type(self)(**kept | changes)
+
+    @property
+    def name(self) -> str:
+        """The name that this algorithm is registered under, or else its class's."""
+        return registry.algorithms().name_of(type(self)) or (self._built_from or type(self).__name__).partition("(")[0]
+
+    def changed_settings(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        values = {field.name: (getattr(self, field.name), field.default) for field in settings.fields(self)}
+        return {
+            name: value
+            for name, (value, default) in values.items()
+            if default is dataclasses.MISSING or _spell(value) != _spell(default)
+        }
+
+    def __repr__(self) -> str:
+        """The spec that builds this optimizer again."""
+        return self._built_from or spell_call(self.name, *(self._arguments or ((), self.changed_settings())))
+
+
+def spend(optimizer: Optimizer, tracker: Tracker, n: int) -> None:
+    """Advances an optimizer and holds it to exactly `n` evaluations."""
+    before = tracker.evaluations
+    tracker.allow(n)
+    optimizer.advance(n)
+    spent = tracker.evaluations - before
+    if spent != n:
+        raise MetanetError(f"{optimizer.name}.advance({n}) spent {spent} evaluations; it must spend exactly {n}.")
+
+
+def refuse_unknown_settings(owner: str, signature: inspect.Signature, given: Iterable[str]) -> None:
+    parameters = signature.parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return
+    known = [parameter.name for parameter in parameters if parameter.kind is not parameter.VAR_POSITIONAL]
+    for name in given:
+        if name not in known:
+            raise unknown_name(f"{owner} setting", name, known)
+
+
+def spell_call(name: str, args: Iterable[Any], keywords: Mapping[str, Any]) -> str:
+    arguments = [*map(_spell, args), *(f"{key}={_spell(value)}" for key, value in keywords.items())]
+    return f"{name}({', '.join(arguments)})" if arguments else name
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spell, value))}]"
+    # A function's repr holds its address, which would differ in the process that resumes a checkpoint.
+    return getattr(value, "__qualname__", None) or re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))

@@ -1,0 +1,91 @@
+"""The arrays that problems and optimizers exchange."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from metanet.core.support.errors import MetanetError
+
+Vector = NDArray[np.float64]  # (dim,)
+Points = NDArray[np.float64]  # (n, dim)
+Values = NDArray[np.float64]  # (n,)
+Box = tuple[Vector, Vector]
+
+
+class Point(NamedTuple):
+    """One point and its value."""
+
+    x: Vector
+    f: float
+
+
+class Population(NamedTuple):
+    """Points, (n, dim), and their values, (n,)."""
+
+    x: Points
+    f: Values
+
+    @classmethod
+    def join(cls, *populations: "Population") -> "Population":
+        return cls(np.concatenate([p.x for p in populations]), np.concatenate([p.f for p in populations]))
+
+    def best(self, count: int | None = None) -> "Population":
+        """A copy of the `count` best members, or of all, best first."""
+        order = np.argsort(self.f, kind="stable")[:count]
+        return Population(self.x[order], self.f[order])
+
+    def including(self, point: Point) -> "Population":
+        """This population, with `point` added unless a member is as good."""
+        if len(self.f) and self.f.min() <= point.f:
+            return self
+        return Population.join(self, Population(point.x[None], np.array([point.f])))
+
+
+def as_points(candidates: ArrayLike, dim: int, name: str = "Candidates") -> Points:
+    """Candidates as a contiguous (n, dim) array. One vector counts as one candidate."""
+    try:
+        points = np.ascontiguousarray(candidates, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise MetanetError(f"{name} must be numbers in the shape (n, {dim}): {error}") from error
+    if points.ndim > 2 or points.shape[-1] != dim:
+        raise MetanetError(f"{name} must have the shape (n, {dim}), not {points.shape}.")
+    return points if points.ndim == 2 else points[None]
+
+
+def as_box(pair: object, dim: int, name: str) -> Box:
+    """Reads (low, high), each a number or one number a coordinate, or SciPy's one (low, high) a coordinate.
+
+    None leaves a side open.
+    """
+    try:
+        parts = [np.asarray(part) for part in pair]  # type: ignore[attr-defined]
+        as_pairs = [list(np.array(parts).T)] if len(parts) == dim and all(part.shape == (2,) for part in parts) else []
+        readings = [_sides(low, high, dim) for low, high in ([parts] if len(parts) == 2 else []) + as_pairs]
+        low, high = readings[0]
+    except (TypeError, ValueError, IndexError) as error:
+        raise MetanetError(f"{name} must be (low, high), each a number or {dim} numbers; got {pair!r}.") from error
+    if len(readings) == 2:
+        low, high = _two_by_two(pair, readings, name)
+    if not ((low <= high) & (low < np.inf) & (high > -np.inf)).all():
+        raise MetanetError(f"{name} must have low <= high in every coordinate; got {pair!r}.")
+    return low, high
+
+
+def _sides(lows: Any, highs: Any, dim: int) -> Box:
+    low, high = (
+        np.broadcast_to([limit if end is None else float(end) for end in side.flat], dim)
+        for side, limit in ((lows, -np.inf), (highs, np.inf))
+    )
+    # Past this, the width of the range overflows.
+    return np.where(low < -1e300, -np.inf, low), np.where(high > 1e300, np.inf, high)
+
+
+def _two_by_two(pair: Any, readings: list[Box], name: str) -> Box:
+    """In two dimensions, both forms have the same shape."""
+    valid = [(low, high) for low, high in readings if (low <= high).all() and (low < high).any()]
+    if len(valid) < 2 or np.array_equal(valid[0], valid[1]):
+        return (valid or readings)[0]
+    if isinstance(pair, tuple) != all(isinstance(part, tuple) for part in pair):
+        return readings[0] if isinstance(pair, tuple) else readings[1]
+    raise MetanetError(f"{name}={pair!r} is ambiguous. Write ([lows], [highs]), or [(low, high), (low, high)].")

@@ -1,0 +1,1 @@
+"""Driving an optimizer on a problem: stop rules, checkpoints and results."""

@@ -1,0 +1,36 @@
+"""A run's training and validation curves."""
+
+from pathlib import Path
+
+import matplotlib  # noqa: F401  (waits for another thread's import of matplotlib, which the submodule's would not)
+import pandas as pd
+from matplotlib.figure import Figure
+
+from metanet.core.support.errors import unknown_name
+from metanet.core.support.files import PathLike, replacing
+
+
+def figure_format(path: PathLike) -> str:
+    """The image format that a file name asks for."""
+    suffix, known = Path(path).suffix.lower().lstrip(".") or "png", ("png", "svg", "pdf", "jpg", "jpeg", "eps")
+    if suffix not in known:
+        raise unknown_name("image format", suffix, known)
+    return suffix
+
+
+def plot_history(history: pd.DataFrame, title: str, path: PathLike | None = None) -> Figure:
+    panels = [("best", "training loss")] + [("validation", "validation error")] * bool(history.validation.notna().any())
+    figure = Figure(figsize=(7, 1.5 + 2 * len(panels)), layout="constrained")
+    axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for colour, (axis, (column, label)) in enumerate(zip(axes, panels, strict=True)):
+        axis.plot(history.evaluations, history[column], drawstyle="steps-post", color=f"C{colour}")
+        axis.set_ylabel(label if len(panels) > 1 else "best value")
+        axis.grid(alpha=0.3)
+        if history[column].max() > 20 * history[column].min() > 0:
+            axis.set_yscale("log")
+    axes[-1].set_xlabel("evaluations")
+    axes[0].set_title(title, parse_math=False)
+    if path is not None:
+        with replacing(path) as draft:
+            figure.savefig(draft, format=figure_format(path), dpi=150)
+    return figure

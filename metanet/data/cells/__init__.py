@@ -1,0 +1,1 @@
+"""What one cell means: a text, a number or a date."""

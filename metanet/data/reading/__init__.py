@@ -1,0 +1,1 @@
+"""From a file, frame or array to a table."""

@@ -1,0 +1,1 @@
+"""From a table to its training, validation and test rows."""
