@@ -24,10 +24,10 @@ from metanet.data.reading.table import Expected, Table
 _SEPARATORS = "\t;|, "
 
 
-def read_delimited(path: Path, expected: Expected) -> Table:
-    """Reads UTF-8 text, which may be compressed."""
+def read_delimited(path: Path, expected: Expected, codec: str) -> Table:
+    """Reads text, which may be compressed."""
     source = path if path.is_file() else pa.py_buffer(path.read_bytes())  # a pipe can be read only once
-    with _text(source) as text:
+    with _text(source, codec) as text:
         head = list(islice(text, SAMPLE_ROWS))
     separator = _find_separator(head)
     sample = list(_rows(head, separator, strict=False))
@@ -48,17 +48,17 @@ def read_delimited(path: Path, expected: Expected) -> Table:
     decimal = sample_decimal(body) or ("." if separator == "," else None)
 
     skipped_lines = sample[layout.start - 1][0] if layout.start else 0
-    if len(head) == SAMPLE_ROWS and separator != " " and f"{separator} " not in head[-1]:
+    if codec == "utf-8-sig" and len(head) == SAMPLE_ROWS and separator != " " and f"{separator} " not in head[-1]:
         # Arrow is several times quicker, but reads only regular files and cannot say which line is wrong.
         with suppress(pa.ArrowInvalid):
-            return assemble(_arrow_batches(source, separator, skipped_lines, width), width, layout, decimal)
-    with _text(source) as text:
+            return assemble(_arrow_batches(source, separator, skipped_lines, width), width, layout, decimal, expected)
+    with _text(source, codec) as text:
         rows = ((line, row) for line, row in _rows(text, separator, strict=True) if line > skipped_lines)
-        return assemble(batches_of(rows, width, needed), width, layout, decimal)
+        return assemble(batches_of(rows, width, needed), width, layout, decimal, expected)
 
 
-def _text(source: Path | pa.Buffer) -> io.TextIOWrapper:
-    return io.TextIOWrapper(pa.input_stream(source), encoding="utf-8-sig", newline="")
+def _text(source: Path | pa.Buffer, codec: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(source), encoding=codec, newline="")
 
 
 def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[int, Row]]:

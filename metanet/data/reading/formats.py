@@ -1,5 +1,7 @@
 """Choosing a file's reader by its extension."""
 
+import codecs
+import io
 import re
 import zlib
 from dataclasses import replace
@@ -17,11 +19,12 @@ from metanet.data.reading.layout import find_layout
 from metanet.data.reading.table import Expected, Table
 
 
-def read_file(file: PathLike, expected: Expected) -> Table:
+def read_file(file: PathLike, expected: Expected, encoding: str | None) -> Table:
     """Reads a spreadsheet, Parquet, ARFF or PROBEN1 file; any other is taken as delimited text."""
     path = local_path(file)
     if not path.exists() or path.is_dir():
         raise MetanetError(f"Cannot read {file}: {'it is a folder' if path.exists() else 'there is no such file'}.")
+    codec = _codec(encoding)
     try:
         match path.suffix.lower():
             case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
@@ -30,17 +33,30 @@ def read_file(file: PathLike, expected: Expected) -> Table:
                 frame = pd.read_parquet(path)
                 return Table.of(frame, frame.columns)
             case ".arff":
-                return _read_arff(path)
+                return _read_arff(path, codec)
             case ".dt":
                 return Table.of(pd.DataFrame(proben1_inputs(path)), None)
             case ".json" | ".jsonl":
                 raise MetanetError("JSON is not read. Save the table as CSV or Parquet.")
             case _:
-                return read_delimited(path, expected)
+                return read_delimited(path, expected, codec)
     except UnicodeError as error:
-        raise MetanetError(f'Cannot read {file}: it is not UTF-8 text. In Excel, save it as "CSV UTF-8".') from error
+        raise MetanetError(
+            f"Cannot read {file}: it is not {encoding or 'UTF-8'} text. Name its encoding with encoding= or "
+            '--encoding: often cp1252 for a file from Windows, or utf-16 for "Unicode text" from Excel.'
+        ) from error
     except (OSError, ValueError, pa.ArrowException, zlib.error) as error:
         raise MetanetError(f"Cannot read {file}: {error}") from error
+
+
+def _codec(encoding: str | None) -> str:
+    try:
+        name = io.TextIOWrapper(io.BytesIO(), encoding or "utf-8").encoding
+    except (LookupError, TypeError, ValueError) as error:
+        raise MetanetError(
+            f"encoding= (--encoding) must name a text encoding, such as cp1252 or utf-16; got {encoding!r}."
+        ) from error
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
 def _read_spreadsheet(path: Path, expected: Expected) -> Table:
@@ -66,7 +82,7 @@ def _read_spreadsheet(path: Path, expected: Expected) -> Table:
     width = len(rows[0])
     body = ((line, row) for line, row in enumerate(rows, 1) if line > layout.start and any(row))
     batches = batches_of(body, width, width)
-    table = assemble(batches, width, layout, sample_decimal(texts) or ".")
+    table = assemble(batches, width, layout, sample_decimal(texts) or ".", expected)
     note = (f"Read the largest of {len(sizes)} sheets, {chosen!r}.",) if len(sizes) > 1 else ()
     return replace(table, notes=note + table.notes)
 
@@ -78,13 +94,11 @@ def _cell_text(cell: object) -> str:
     return str(cell).strip()
 
 
-def _read_arff(path: Path) -> Table:
+def _read_arff(path: Path, codec: str) -> Table:
     import arff
 
     # liac-arff knows no dates. As strings they reach our own reading of dates.
-    text = re.sub(
-        r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*$", r"\1string", path.read_text("utf-8-sig")
-    )
+    text = re.sub(r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*$", r"\1string", path.read_text(codec))
     # Its integers would drop any decimals, which Weka keeps.
     text = re.sub(r"(?im)^(\s*@attribute\s.*\s)integer\s*$", r"\1numeric", text)
     try:

@@ -16,7 +16,7 @@ from metanet.core.support.errors import MetanetError
 from metanet.data.cells.numerals import evident_decimal, is_number
 from metanet.data.cells.text import NO_VALUE, tidy
 from metanet.data.reading.layout import Layout, Row
-from metanet.data.reading.table import Table
+from metanet.data.reading.table import Expected, Table
 
 SAMPLE_ROWS = 200
 BATCH_CELLS = 500_000
@@ -49,9 +49,12 @@ def sample_decimal(rows: Iterable[Sequence[str]]) -> Any:
     return evident_decimal(tidy(cell) for row in rows for cell in row)
 
 
-def assemble(batches: Iterable[list[pa.Array]], width: int, layout: Layout, decimal: Any) -> Table:
+def assemble(batches: Iterable[list[pa.Array]], width: int, layout: Layout, decimal: Any, expected: Expected) -> Table:
     """Builds the table, without empty columns at its edges, repeated headers or a footer."""
     columns = [_Column(decimal) for _ in range(width)]
+    names = Table.of(pd.DataFrame(columns=range(width)), layout.header and (layout.header + [""] * width)[:width])
+    for name in filter(None, map(names.find, expected.verbatim)):
+        columns[names.names.index(name)].numeric = False
     blank_parts = [np.zeros(0, dtype=bool)]
     for batch in batches:
         blank = np.ones(len(batch[0]), dtype=bool)

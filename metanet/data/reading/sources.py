@@ -11,14 +11,14 @@ from metanet.core.support.errors import MetanetError
 from metanet.data.reading.table import Expected, Table
 
 
-def read_table(source: Any, expected: Expected | None = None) -> Table:
-    """Reads a path, frame, array or records."""
+def read_table(source: Any, expected: Expected | None = None, encoding: str | None = None) -> Table:
+    """Reads a path, frame, array or records. `encoding` is that of a text file; by default UTF-8."""
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
         from metanet.data.reading.formats import read_file
 
-        return read_file(source, expected or Expected())
+        return read_file(source, expected or Expected(), encoding)
     try:
         frame = _frame(source)
     except (TypeError, ValueError) as error:

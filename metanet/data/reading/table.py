@@ -17,10 +17,16 @@ from metanet.data.cells.text import tidy
 
 @dataclass(frozen=True)
 class Expected:
-    """What a file should contain, to tell its header from its data: column names, and categories in its cells."""
+    """What a file should contain, to tell its header from its data: column names, and categories in its cells.
+
+    With `every_row`, as in predicting, no row that could be data is skipped. The `verbatim` columns keep a file's own
+    text, such as 007 or 1.50.
+    """
 
     names: Sequence[str] = ()
     categories: Sequence[str] = ()
+    every_row: bool = False
+    verbatim: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,7 @@ class Table:
     The frame's index is each row's position in the source. `rows` selects some of them without copying the frame.
     `decimal` is the mark of numbers held as text, or None if nothing in the source tells.
     In an `untyped` source, such as a text file, the number 1 and the text "1" cannot be told apart.
+    `targets` are the columns that the source itself marks as outputs, and `unused` those that it marks as neither.
     """
 
     frame: pd.DataFrame
@@ -37,6 +44,8 @@ class Table:
     decimal: Literal[".", ","] | None = "."
     untyped: bool = False
     notes: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
     rows: NDArray[np.intp] | None = field(default=None, repr=False)
 
     @classmethod
