@@ -3,6 +3,8 @@
 import atexit
 import gc
 import importlib
+import io
+import sys
 import warnings
 from typing import Any
 
@@ -10,6 +12,7 @@ import click
 
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.garbage import collect_seldom
+from metanet.core.support.interrupts import take_exit_code, termination_as_interrupt
 
 # Each command lives in the module of its name, which imports what is slow only when the command runs.
 _COMMANDS = ("list", "train", "predict", "export", "compare", "sweep", "reproduce", "new-plugin", "check")
@@ -29,8 +32,13 @@ class _Commands(click.Group):
         name = cmd_name.replace("-", "_")
         return getattr(importlib.import_module(f"metanet.cli.{name}"), name)
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A console's code page may lack a letter of a name or label.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), termination_as_interrupt():
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:
                 return super().invoke(ctx)
@@ -40,7 +48,7 @@ class _Commands(click.Group):
                 raise _Mistake(str(error) or "Out of memory.") from error
             except KeyboardInterrupt:
                 click.echo("Interrupted.", err=True)
-                ctx.exit(130)
+                ctx.exit(take_exit_code())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

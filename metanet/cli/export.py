@@ -4,24 +4,16 @@ from pathlib import Path
 
 import click
 
-from metanet.cli.options import TABLES, refusing
-
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE.onnx",
-    callback=refusing(*TABLES, ".safetensors", written="ONNX"),
-    required=True,
-    help="Write here.",
-)
+@click.option("-o", "--output", metavar="FILE.onnx", required=True, help="Write here.")
 def export(model_file: Path, output: str) -> None:
     """Write a saved model as ONNX, with its encoding."""
-    from metanet.core.support.files import require_writable
+    from metanet.core.support.files import require_extension, require_writable
     from metanet.network.model_file import load_model
 
     require_writable(output, model_file)
+    require_extension(output, ".onnx", "ONNX")
     load_model(model_file).export(output)
     click.echo(f"Wrote {output}.", err=True)

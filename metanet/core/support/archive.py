@@ -1,7 +1,7 @@
 """One safetensors file holding arrays, JSON, a format version and a checksum. Opening it runs no code."""
 
 import json
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors
@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.files import PathLike, local_path, replacing
+from metanet.core.support.files import PathLike, local_path, replacing, require_same_kind
 from metanet.core.support.fingerprints import digest
 
 
@@ -26,6 +26,16 @@ def save_archive(path: PathLike, kind: str, version: int, content: Any, arrays: 
     }
     with replacing(path) as draft:
         draft.write_bytes(safetensors.numpy.save(arrays, header))
+
+
+def require_replaceable(path: PathLike, kind: str) -> None:
+    """Fails if `path` holds anything but an archive of this kind, whole or cut short."""
+
+    def recognises(file: BinaryIO) -> bool:
+        size = int.from_bytes(file.read(8), "little")
+        return size <= limits.METADATA_BYTES and f'"format":"metanet-{kind}"'.encode() in file.read(size)
+
+    require_same_kind(path, f"a metanet {kind}", recognises)
 
 
 def load_archive(path: PathLike, kind: str, newest: int) -> tuple[int, Any, dict[str, np.ndarray]]:

@@ -1,14 +1,18 @@
 """Writing files so that a crash or a full disk never damages what was there."""
 
 import os
+import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from metanet.core.support.errors import MetanetError
 
 PathLike = str | os.PathLike[str]
+_LOCK_NAME = re.compile(r"\.metanet-[0-9a-f]{12}\.lock")
 
 
 def local_path(path: PathLike) -> Path:
@@ -38,6 +42,24 @@ def require_writable(path: PathLike, *others: PathLike) -> None:
                 raise MetanetError(f"Writing {path} would overwrite {other}. Choose another name.")
 
 
+def require_extension(path: PathLike, extension: str, kind: str) -> None:
+    """Refuses a name that promises another format than the `kind` that is written."""
+    if (given := local_path(path).suffix.lower()) not in ("", extension):
+        raise MetanetError(f"Cannot write {path}: this writes {kind}, not a {given} file. End the name in {extension}.")
+
+
+def require_same_kind(path: PathLike, kind: str, recognises: Callable[[BinaryIO], bool]) -> None:
+    """Refuses to replace a file that holds anything but this `kind` of content: its name was probably a slip."""
+    target = local_path(path)
+    with _writing(path):
+        if target.is_file() and target.stat().st_size:
+            with target.open("rb") as file:
+                if not recognises(file):
+                    raise MetanetError(
+                        f"Cannot write {path}: it exists and is not {kind}. Choose another name, or delete it first."
+                    )
+
+
 @contextmanager
 def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
     target = local_path(path).resolve()
@@ -45,13 +67,55 @@ def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
         raise MetanetError(f"Cannot write {path}: it names a folder, not a file.")
     if target.exists() and not target.is_file():
         raise MetanetError(f"Cannot write {path}: it is {'a folder' if target.is_dir() else 'not a regular file'}.")
+    lock = target.with_name(f".metanet-{secrets.token_hex(6)}.lock")
     # The suffix stays last because writers choose their format by it.
-    draft = target.with_name(f".{secrets.token_hex(6)}.draft{target.suffix}")
-    try:
-        draft.touch()
+    draft = lock.with_suffix(f".draft{target.suffix}")
+    with _writing(path):
+        _remove_abandoned_drafts(target.parent)
+        lock.touch()
         try:
-            yield draft, target
+            with _try_locking(lock):
+                draft.touch()
+                try:
+                    yield draft, target
+                finally:
+                    draft.unlink(missing_ok=True)
         finally:
-            draft.unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A writer holds a lock for as long as its draft exists, and the system frees that lock if the writer is killed."""
+    names = []
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder) if name.startswith(".metanet-")]  # noqa: PTH208
+    for lock in (folder / name for name in names if _LOCK_NAME.fullmatch(name)):
+        drafts = [folder / name for name in names if name.startswith(f"{lock.stem}.draft")]
+        with suppress(OSError):
+            # A new lock file without a draft may be just about to be locked.
+            if drafts or time.time() - lock.stat().st_mtime > 3600:
+                with _try_locking(lock) as abandoned:
+                    for file in (*drafts, lock) if abandoned else ():
+                        file.unlink(missing_ok=True)
+
+
+@contextmanager
+def _try_locking(path: Path) -> Iterator[bool]:
+    """Yields whether the lock was had. It is not if another holds it, or the file system has no locks."""
+    import filelock
+
+    lock = filelock.FileLock(path)
+    with suppress(OSError, NotImplementedError):
+        lock.acquire(timeout=0)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise MetanetError(f"Cannot write {path}: {error.strerror or error}.") from error
