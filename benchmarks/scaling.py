@@ -1,6 +1,9 @@
-"""Threads, ten times the size, and peak memory: `python benchmarks/scaling.py [threads|tenfold|memory]...`."""
+"""Threads, ten times the size, and peak memory: `python benchmarks/scaling.py [threads|busy|tenfold|memory]...`."""
 
+import os
 import resource
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -29,6 +32,30 @@ def threads() -> None:
         assert np.array_equal(turns[0][0][1].x, turns[0][1][1].x)
         one, two = (min(seconds for seconds, _ in side) for side in zip(*turns, strict=True))
         print_row(f"`{name}`", one, two, one / two, f"1.7: {verdict(one / two >= 1.7)}")
+
+
+def busy() -> None:
+    """One other process spins on each core. Times are totals over turns taken in alternation."""
+    print_header("On a busy machine", "One thread, s", "Two, s", "Ratio", "Target")
+    digits = metanet.NeuralNetProblem("digits", 40)
+    tall = metanet.NeuralNetProblem(metanet.Dataset.from_arrays(*random_data(20_000, 30), task="classification"), 10)
+    cases = {
+        "`pso`, digits": (digits, "pso", 8_000),
+        "`cuckoo_yang`, digits": (digits, "cuckoo_yang", 8_000),
+        "`islands(uabc, uabc)`, digits": (digits, "islands(uabc, uabc)", 150_000),
+        "`lbfgs`, 20,000 rows": (tall, "lbfgs", 3_000),
+        "`de`, a Python function": (metanet.FunctionProblem(lambda x: float(x @ x), 10), "de", 150_000),
+    }
+    others = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    try:
+        for label, (problem, name, budget) in cases.items():
+            run = partial(metanet.minimize, problem, name, budget=budget, seed=0)
+            run(budget=300, threads=2)
+            one, two = np.sum([[timed(partial(run, threads=count))[0] for count in (1, 2)] for _ in range(5)], axis=0)
+            print_row(label, one, two, two / one, f"1.1: {verdict(two / one <= 1.1)}")
+    finally:
+        for other in others:
+            other.kill()
 
 
 def _cost(name: str, rows: int, inputs: int, hidden: int) -> np.ndarray:
@@ -76,4 +103,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(threads, tenfold, memory)
+    run_parts(threads, busy, tenfold, memory)

@@ -1,49 +1,18 @@
 """The network's `Moves`: a plugin's search loop, compiled around the one-weight kernels."""
 
-from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
-from numba.core.errors import NumbaError
-from numba.core.types import FunctionType, WrapperAddressProtocol
-from numba.experimental.function_type import _get_wrapper_address
 
 from metanet.core.optimizers.moves import Loop, Moves
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.jit import compiled
+from metanet.core.support.loops import LoopCompiler
 from metanet.network.kernels import one_weight
 from metanet.network.kernels.layout import Block, Table, slots
 
-
-class _Kernel(WrapperAddressProtocol):
-    """A compiled function as an argument. Passing the function itself looks its address up again on every call."""
-
-    def __init__(self, function: Any) -> None:
-        self._signature = function.nopython_signatures[0]
-        self._address = _get_wrapper_address(function, self._signature)
-        self._numba_type_ = FunctionType(self._signature)
-
-    def __wrapper_address__(self) -> int:
-        return self._address
-
-    def signature(self) -> Any:
-        return self._signature
-
-
-_KERNELS = tuple(map(_Kernel, (one_weight.trial, one_weight.accept, one_weight.reset)))
-
-
-@cache
-def _compile(loop: Loop, kinds: tuple[Any, ...]) -> Any:
-    """With explicit function types, one compiled loop serves every network, and numba's disk cache can hold it."""
-    signature = numba.void(*(kernel._numba_type_ for kernel in _KERNELS), numba.int64, numba.int64, *kinds)
-    try:
-        return compiled(loop, signature, boundscheck=True).get_overload(signature.args)
-    except NumbaError as error:
-        raise MetanetError(f"numba cannot compile the search loop {loop.__name__}: {error}") from error
+_LOOPS = LoopCompiler(one_weight.trial, one_weight.accept, one_weight.reset)
 
 
 class CachedMoves(Moves):
@@ -52,7 +21,7 @@ class CachedMoves(Moves):
     A checkpoint holds each member as last rebuilt and the moves since, which give the records back exactly.
     """
 
-    transient = ("table", "_cache", "_best_x", "_loops")
+    transient = ("table", "_cache", "_best_x")
 
     def __init__(self, tracker: Tracker, x: Points, f: Values, table: Table) -> None:
         super().__init__(tracker, x, f)
@@ -62,28 +31,17 @@ class CachedMoves(Moves):
         self.journal = np.zeros((len(f), one_weight.WEAR_LIMIT, 2))
         self.journal_size = np.zeros(len(f), np.int64)
         self._cache: Block | None = None
-        self._loops: dict[Any, Any] = {}
 
     def changed(self, member: int) -> None:
         self.wear[member] = np.inf
 
     def run(self, loop: Loop, n: int, *state: Any) -> None:
-        # Asking numba for the types takes longer than a thousand small moves.
-        key = (
-            loop,
-            *(
-                (item.dtype, item.ndim, item.flags.num) if isinstance(item, np.ndarray) else type(item)
-                for item in state
-            ),
-        )
-        if key not in self._loops:
-            self._loops[key] = _compile(loop, tuple(map(numba.typeof, state)))
         block, tracker = self._cache or self._resume(), self.tracker
         one_weight.tidy(block.address)
         best_before = np.inf if tracker.best is None else tracker.best.f
         fields = block.fields
         fields["spent"], fields["best_f"] = 0, best_before
-        self._loops[key](*_KERNELS, block.address, n, *state)
+        _LOOPS.run(loop, block.address, n, *state)
         one_weight.tidy(block.address)
         spent, best = int(fields["spent"]), float(fields["best_f"])
         if fields["misused"]:

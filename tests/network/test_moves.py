@@ -70,12 +70,12 @@ def test_a_loop_takes_the_same_steps_compiled_and_interpreted(make_data, monkeyp
     from metanet.network import cached_moves
     from metanet.network.kernels import one_weight
 
-    def interpreted(loop, kinds):
-        return lambda _, __, ___, *rest: loop(one_weight.trial, one_weight.accept, one_weight.reset, *rest)
+    def interpreted(loop, *rest):
+        loop(one_weight.trial, one_weight.accept, one_weight.reset, *rest)
 
     problem = NeuralNetProblem(make_data())
     fast = metanet.minimize(problem, algorithm, budget=5000, seed=3)
-    monkeypatch.setattr(cached_moves, "_compile", interpreted)
+    monkeypatch.setattr(cached_moves._LOOPS, "run", interpreted)
     slow = metanet.minimize(problem, algorithm, budget=5000, seed=3)
     np.testing.assert_array_equal(fast.population.x, slow.population.x)
     assert fast.f == slow.f

@@ -2,30 +2,71 @@
 
 import inspect
 import time
-import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, update_wrapper
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from metanet.core.support.fingerprints import digest
+
+# Python's error model checks each division, which blocks SIMD.
+_DEFAULTS = {"nogil": True, "error_model": "numpy"}
 _timers: list[Any] = []
 
 
 def compiled(function: Callable[..., Any], signature: Any = None, **options: Any) -> Any:
-    """`function` compiled by numba: serial, without the GIL, and cached on disk where a folder is writable."""
+    """`function` compiled by numba at its first call: serial, without the GIL, and cached on disk.
+
+    It may call plain Python functions, which are compiled too. When a global or closure variable that any of them
+    reads has changed, it is compiled again, so pass what changes often as an argument.
+    """
+    return Kernel(function, signature, _DEFAULTS | options)
+
+
+class Kernel:
+    """What `compiled` returns. numba freezes the values that a function reads, so this compiles a copy for each set."""
+
+    def __init__(self, function: Any, signature: Any, options: dict[str, Any]) -> None:
+        self.py_func, self.signature, self.targetoptions = function, signature, options
+        self._latest: tuple[Any, list[Callable[[], bool]]] = None, [lambda: False]
+        update_wrapper(self, function, updated=())
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.current()(*arguments, **keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, (self.py_func, self.signature, self.targetoptions)
+
+    @property
+    def _numba_type_(self) -> Any:  # lets compiled code call it
+        return self.current()._numba_type_
+
+    def current(self) -> Any:
+        """numba's compiled function for the values of this moment."""
+        for unchanged in self._latest[1]:
+            if not unchanged():
+                from metanet.core.support.frozen import Frozen
+
+                copy = Frozen(self.py_func, self.targetoptions)
+                self._latest = jit(copy.function, self.signature, copy.key, **self.targetoptions), copy.checks
+                break
+        return self._latest[0]
+
+
+def jit(function: Any, signature: Any = None, key: str | None = "", **options: Any) -> Any:
+    """numba's own compiled function, for code whose globals never change. `key=None` keeps it out of the disk cache."""
     import numba
 
     if not _timers:
         _timers.append(numba.core.event.TimingListener())
         numba.core.event.register("numba:compiler_lock", _timers[0])
-    # Python's error model checks each division, which blocks SIMD.
-    options = {"nogil": True, "error_model": "numpy"} | options
-    # numba's cache notices edits to a function's own file only, but kernels inline their neighbours' code.
+    options = _DEFAULTS | options
+    stamp = digest(key, options, _sources(Path(inspect.getfile(function)).parent))
     stamped = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
-    stamped.__qualname__ = f"{function.__qualname__}_{_stamp(Path(inspect.getfile(function)).parent)}"
+    stamped.__qualname__ = f"{function.__qualname__}_{stamp[:16]}"
     try:
-        return numba.njit(signature, cache=True, **options)(stamped)
+        return numba.njit(signature, cache=key is not None, **options)(stamped)
     except RuntimeError as error:
         if "cannot cache" not in str(error):
             raise
@@ -46,8 +87,9 @@ def compiling() -> bool:
 
 
 @cache
-def _stamp(folder: Path) -> str:
+def _sources(folder: Path) -> str:
+    """numba's cache notices edits to a function's own file only, but kernels inline their neighbours' code."""
     neighbours = folder.glob("*.py") if (folder / "__init__.py").exists() else []
     core = Path(__file__).parents[1]
-    files = [*neighbours, *(core / name for name in ("support/jit.py", "optimizers/moves.py", "support/noise.py"))]
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in sorted(files))):08x}"
+    files = [*neighbours, *(core / name for name in ("optimizers/moves.py", "support/noise.py"))]
+    return digest([file.read_text(encoding="latin-1") for file in sorted(files)])

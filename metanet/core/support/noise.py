@@ -1,12 +1,15 @@
 """Random numbers for compiled loops. Each depends on a key and a counter alone, so that loops vectorise."""
 
+from functools import partial
+
 import numpy as np
-from numba import njit
+
+from metanet.core.support.jit import compiled
 
 _LOW_24 = np.uint64(2**24 - 1)
 
 
-@njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@partial(compiled, forceinline=True)
 def uniform_pair(key: int, counter: int) -> tuple[np.float32, np.float32]:
     """Two independent draws from (0, 1): the SplitMix64 stream that starts at `key`, at place `counter`.
 

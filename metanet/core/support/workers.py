@@ -1,8 +1,14 @@
 """The threads, or the user's executor, that a run may spread its work over."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any
+
+from metanet.core.support.jit import clock
+
+#: Seconds over which a speed is measured. Evaluations of half this length dwarf what any thread costs.
+WINDOW = 0.01
 
 
 def usable_cores() -> int:
@@ -12,31 +18,56 @@ def usable_cores() -> int:
 
 
 class Workers:
-    """`threads` counts the calling thread."""
+    """`threads` counts the calling thread. It is 1 while more do not pay, so read it at each use."""
 
     def __init__(self, threads: int = 1, executor: Executor | None = None) -> None:
-        self.threads = threads
+        self.threads = self.most_threads = threads
         self.executor = executor
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="metanet")
+        self._start: tuple[int, float, float] | None = None
+        self._threaded_pace, self._lead = 0.0, 0
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in order, from the user's executor if there is one."""
-        return (self.executor or self._pool).map(function, items)
+        pool = self.executor or (self._pool if self.threads > 1 else None)
+        return map(function, items) if pool is None else pool.map(function, items)
 
     def start(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Runs a task on one of the threads."""
         return self._pool.submit(task, *arguments)
 
     def share(self, task: Callable[[int], Any], count: int) -> None:
-        """Runs task(0) to task(count - 1) side by side. The caller takes the first, since waking a thread is slow."""
-        others = [self._pool.submit(task, index) for index in range(1, count)]
+        """Runs task(0) to task(count - 1) side by side. Waking a thread is slow, so the caller takes the first."""
+        others = [self._pool.submit(task, index) for index in range(1, count if self.threads > 1 else 1)]
         try:
-            task(0)
+            for index in range(count - len(others)):
+                task(index)
         except BaseException:
             wait(others)
             raise
-        for other in others:
-            other.result()
+        for index, other in enumerate(others, 1):
+            task(index) if other.cancel() else other.result()
+
+    def adapt(self, evaluations: int) -> None:
+        """Told the run's count now and then, chooses between one thread and all. No result depends on the choice.
+
+        Threads that keep their cores busy go on. Otherwise, as on a busy machine or under the GIL, the two ways are
+        timed in turn, and the turns of the faster grow longer.
+        """
+        now = evaluations, clock(), time.process_time()
+        self._start = start = self._start or now
+        done, seconds, cpu_seconds = (after - before for after, before in zip(now, start, strict=True))
+        lead = self._lead if self.threads > 1 else -self._lead
+        if self.executor or seconds < WINDOW * 4 ** max(lead, 0):
+            return
+        self._start, pace = now, seconds / done
+        if self.threads == 1:
+            step = 1 if self._threaded_pace < 0.8 * pace else -1
+            self.threads, self._lead = self.most_threads, min(max(self._lead + step, -3), 3)
+        elif cpu_seconds > 1.5 * seconds or pace > WINDOW / 2:
+            self._lead = min(self._lead, 0)
+        else:
+            self.threads, self._threaded_pace = 1, pace
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

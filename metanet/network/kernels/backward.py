@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metanet.core.problems.arrays import Points, Values, Vector
-from metanet.core.support.jit import compiled
+from metanet.core.support.jit import jit
 from metanet.core.support.workers import Workers
 from metanet.network.kernels.forward import (
     layer_of,
@@ -114,7 +114,7 @@ def _add_gradient(table: Any, records: int, first_tile: int, tiles: int, product
             out[unit * (inputs + 1) + inputs] += total(bias)
 
 
-@compiled
+@jit
 def _gradient(address: int, point: Vector, first: int, end: int, gradient: Vector) -> float:
     """Adds the gradient over tiles `first` to `end`, and returns their loss. The first slab carries the penalty."""
     table = as_table(address)
@@ -155,7 +155,7 @@ def _row_gradient(table: Any, record: int, tile: int, lane: int, out: int) -> No
             row[inputs] = delta
 
 
-@compiled
+@jit
 def _online(address: int, point: Vector, rates: Vector, places: Any, weights: Any, record: Any, step: Vector) -> None:
     table = as_table(address)
     own, start = np.int64(weights.ctypes.data), np.int64(record.ctypes.data)
@@ -170,7 +170,7 @@ def _online(address: int, point: Vector, rates: Vector, places: Any, weights: An
             point[index] -= rates[index] * step[index]
 
 
-@compiled
+@jit
 def _jacobian(address: int, point: Vector, first: int, weights: Any, record: Any, rows: Any, residuals: Any) -> None:
     """Fills `rows`, (tiles, outputs, WIDTH, dim), and `residuals`, (tiles, outputs) slots, from tile `first` on."""
     table = as_table(address)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from metanet.core.optimizers.moves import settle
-from metanet.core.support.jit import compiled
+from metanet.core.support.jit import jit
 from metanet.network.kernels.forward import (
     HUGE_LOSS,
     as_weight,
@@ -415,7 +415,7 @@ def _tidy(address: int) -> None:
 
 
 _ADDRESS, _INDEX, _NUMBER = numba.int64, numba.int64, numba.float64
-trial = compiled(_trial, _NUMBER(_ADDRESS, _INDEX, _INDEX, _NUMBER))
-accept = compiled(_accept, numba.void(_ADDRESS))
-reset = compiled(_reset, _NUMBER(_ADDRESS, _INDEX, numba.float64[::1]))
-tidy = compiled(_tidy, numba.void(_ADDRESS))
+trial = jit(_trial, _NUMBER(_ADDRESS, _INDEX, _INDEX, _NUMBER))
+accept = jit(_accept, numba.void(_ADDRESS))
+reset = jit(_reset, _NUMBER(_ADDRESS, _INDEX, numba.float64[::1]))
+tidy = jit(_tidy, numba.void(_ADDRESS))
