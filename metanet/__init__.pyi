@@ -1,5 +1,8 @@
 from .core.naming.hooks import Register as Register
 from .core.naming.hooks import hookimpl as hookimpl
+from .core.naming.hybrids import chain as chain
+from .core.naming.hybrids import islands as islands
+from .core.naming.hybrids import memetic as memetic
 from .core.naming.registry import algorithms as algorithms
 from .core.naming.registry import datasets as datasets
 from .core.naming.registry import problems as problems
@@ -7,9 +10,7 @@ from .core.naming.registry import register_algorithm as register_algorithm
 from .core.naming.registry import studies as studies
 from .core.optimizers.ask_tell import AskTell as AskTell
 from .core.optimizers.ask_tell import PopulationSearch as PopulationSearch
-from .core.optimizers.hybrids import chain as chain
-from .core.optimizers.hybrids import islands as islands
-from .core.optimizers.hybrids import memetic as memetic
+from .core.optimizers.hybrid import Hybrid as Hybrid
 from .core.optimizers.moves import Moves as Moves
 from .core.optimizers.moves import MoveSearch as MoveSearch
 from .core.optimizers.optimizer import Optimizer as Optimizer

@@ -1,6 +1,7 @@
 """Any `torch.nn.Module` and loss as a problem. torch is imported only when one is made."""
 
 import copy
+import math
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from metanet.core.problems.arrays import Points, Values, Vector, as_points
 from metanet.core.problems.problem import Costs, Problem
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError, unknown_name
-from metanet.core.support.fingerprints import digest, traits
+from metanet.core.support.fingerprints import digest
 from metanet.core.support.workers import Workers
 
 Tensor = Any
@@ -48,6 +49,9 @@ class TorchProblem(Problem):
         init_range: Where the weights start, in the same form.
     """
 
+    is_network = True
+    tolerance = 1e-4
+
     def __init__(
         self,
         module: Any,
@@ -78,24 +82,28 @@ class TorchProblem(Problem):
         self._like = next(iter(self.searched.values())).detach()
         self.training = self._rows((inputs, targets), "The training data")
         self.validation = None if validation is None else self._rows(validation, "validation")
+        outputs = self._twin(self.training[0][:2])
+        self.loss, self.error = (_aligned(score, outputs, self.training[1]) for score in (self.loss, self.error))
         self._plan(group, memory)
         self._loss(self.training, self._tensor(self.weights()))  # A loss that does not fit fails here, not mid-run.
         with suppress(RuntimeError):  # A loss that leaves torch raises this, and has no gradient.
             if self._loss(self.training, self._tensor(self.weights()).requires_grad_()).requires_grad:
                 self.gradient_cost = 3
-        if self.validation is not None:
+        if "gradient_cost" not in vars(self):
+            self.withdraw(TorchProblem.gradient)
+        if self.validation is None:
+            self.withdraw(TorchProblem.validate)
+        else:
             work, held_out = (200 + 1e-4 * self.dim * len(rows[0]) for rows in (self.training, self.validation))
-            self.has_validation, self.costs = True, Costs(work, work, held_out)
+            self.costs = Costs(work, work, held_out)
 
     def weights(self) -> Vector:
         """The searched parameters as they are now, as one vector, in the module's order."""
         return np.concatenate([_array(parameter).reshape(-1) for parameter in self.searched.values()])
 
-    def evaluate(self, candidates: ArrayLike, cutoff: ArrayLike | None = None) -> Values:
+    def evaluate(self, candidates: ArrayLike, cutoff: object = None, workers: Workers | None = None) -> Values:
+        """`workers` goes unused, since torch has threads of its own."""
         return self._score(as_points(candidates, self.dim), self.training, (self.loss,))[0]
-
-    def evaluate_in_parallel(self, points: Points, cutoff: ArrayLike | None, workers: Workers) -> Values:
-        return self.evaluate(points)  # torch has threads of its own.
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         if self.gradient_cost is None:
@@ -121,11 +129,9 @@ class TorchProblem(Problem):
 
     def fingerprint(self) -> str:
         fixed = [tensor for name, tensor in self._twin.state_dict().items() if name not in self.searched]
-        tensors = [*self.training, *(self.validation or ()), *fixed, *getattr(self.loss, "buffers", list)()]
-        # A loss that is a module has its settings where `forward` reads them.
-        scores = [traits(getattr(score, "forward", score)) for score in (self.loss, self.error)]
+        tensors = [*self.training, *(self.validation or ()), *fixed]
         layout = repr(self._twin), list(self.searched), self.group, self._chunk, self.bounds, self.init_range
-        return digest(layout, scores, [digest(_array(tensor)) for tensor in tensors])
+        return digest(layout, [digest(_array(tensor)) for tensor in tensors])
 
     def _rows(self, pair: Any, label: str) -> Rows:
         import torch
@@ -222,6 +228,34 @@ def _choose(module: Any, wanted: str | Sequence[str] | None) -> dict[str, Tensor
     if not names:
         raise MetanetError("The module has no parameters to search. Name some with parameters=.")
     return {name: parameter for name, parameter in named.items() if name in names}
+
+
+def _aligned(score: Score, outputs: Any, targets: Tensor) -> Score:
+    """`score`, given its targets in the outputs' shape if it would otherwise compare every row with every other.
+
+    That happens with (n,) against (n, 1), and it shows: perfect outputs then score the same in any order of the rows.
+    """
+    row = tuple(getattr(outputs, "shape", ())[1:])
+    if {row, tuple(targets.shape[1:])} != {(), (1,)}:
+        return score
+    values = targets.reshape(-1).sort().values
+    some = values[np.linspace(0, len(values) - 1, min(len(values), 64)).astype(int)]
+
+    def ignores_order(shape: tuple[int, ...]) -> bool:
+        perfect = some.to(outputs.dtype).reshape(-1, *row)
+        return math.isclose(
+            *(float(score(perfect, each.reshape(-1, *shape))) for each in (some, some.flip(0))), rel_tol=1e-4
+        )
+
+    with warnings.catch_warnings(), suppress(RuntimeError, ValueError, IndexError):  # It takes only the real rows.
+        warnings.simplefilter("ignore")
+        if ignores_order(targets.shape[1:]) and not ignores_order(row):
+            return partial(_with_reshaped_targets, score)
+    return score
+
+
+def _with_reshaped_targets(score: Score, outputs: Tensor, targets: Tensor) -> Any:
+    return score(outputs, targets.reshape(outputs.shape))
 
 
 def _activations(module: Any, sample: Tensor) -> int:

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from metanet.core.optimizers.moves import Moves
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Values, Vector, as_points
-from metanet.core.problems.function_problem import as_numbers
-from metanet.core.problems.problem import Costs, Problem, collect
+from metanet.core.problems.arrays import Points, Values, Vector, as_numbers, as_points
+from metanet.core.problems.calling import each_value
+from metanet.core.problems.problem import Costs, Problem
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.fingerprints import digest, traits
+from metanet.core.support.fingerprints import digest
 from metanet.core.support.workers import Workers
 from metanet.data.dataset import Dataset, Split
 from metanet.network.architecture import OUTPUTS, Architecture, Hidden, Network, hidden_sizes
@@ -50,7 +50,7 @@ class NeuralNetProblem(Problem):
         init_range: Where searches start. By default each algorithm chooses.
     """
 
-    uses_cutoff = True
+    is_network = True
 
     def __init__(
         self,
@@ -89,14 +89,22 @@ class NeuralNetProblem(Problem):
         self.grid = None if self.weight_grid is None else self.weight_grid.steps
 
         self.is_compiled = self.objective.function is None
-        self.has_validation = _weight(data.validation) > 0
+        if not _weight(data.validation):
+            self.withdraw(NeuralNetProblem.validate)
         self.costs = self._nominal_costs()
         has_steps = activation == "step" and len(self.architecture.sizes) > 2
-        if self.objective.is_smooth and bits is None and not has_steps:
+        self._is_smooth = self.objective.is_smooth and bits is None and not has_steps
+        if self._is_smooth:
             self.gradient_cost = GRADIENT_COST
-            if self.objective.name == "sse" and not l1:
-                self.normal_equations_cost = max(GRADIENT_COST, dim * data.outputs // 2)
-        #: Each weight's L1 coefficient, for methods that can set a weight to exactly zero.
+        else:
+            self.withdraw(NeuralNetProblem.gradient)
+        if self._is_smooth and self.objective.name == "sse" and not l1:
+            self.normal_equations_cost = max(GRADIENT_COST, dim * data.outputs // 2)
+        else:
+            self.withdraw(NeuralNetProblem.normal_equations)
+        if self.is_compiled:
+            # A one-weight move adds up in another order, which can also tip a row that lies on a threshold.
+            self.tolerance = 1e-3 if self._is_smooth else 0.2
         self.l1_weights = l1 * self.architecture.connections if l1 else None
 
     def __repr__(self) -> str:
@@ -107,16 +115,15 @@ class NeuralNetProblem(Problem):
         # The tables hold addresses, which mean nothing in a copy.
         return {name: value for name, value in vars(self).items() if not isinstance(value, Scorer)}
 
-    def evaluate(self, candidates: ArrayLike, cutoff: ArrayLike | None = None) -> Values:
+    def evaluate(
+        self, candidates: ArrayLike, cutoff: ArrayLike | None = None, workers: Workers | None = None
+    ) -> Values:
         """Each weight vector's training loss, or +inf where it exceeds `cutoff`, one number or one a candidate."""
-        return self.evaluate_in_parallel(as_points(candidates, self.dim), cutoff, None)
-
-    def evaluate_in_parallel(self, points: Points, cutoff: ArrayLike | None, workers: Workers | None) -> Values:
+        points = as_points(candidates, self.dim)
         if self.weight_grid is not None:
             points = np.clip(points, *self.weight_grid.bounds)
         if self.objective.function is not None:
-            each = map if workers is None else workers.map
-            return collect(each(self._penalised_function, points), len(points))
+            return each_value(self._penalised_function, points, workers)
         limit = None if cutoff is None else np.asarray(cutoff, dtype=np.float64, order="C")
         if limit is not None and limit.shape != (len(points),):
             if limit.size != 1:
@@ -124,10 +131,7 @@ class NeuralNetProblem(Problem):
             limit = np.full(len(points), limit.item())
         return self._training.score(points, limit, workers)[:, 0].copy()
 
-    def gradient(self, x: Vector) -> tuple[float, Vector]:
-        return self.gradient_in_parallel(x, None)
-
-    def gradient_in_parallel(self, x: Vector, workers: Workers | None) -> tuple[float, Vector]:
+    def gradient(self, x: Vector, workers: Workers | None = None) -> tuple[float, Vector]:
         return backward.gradient(self._training.table, self._smooth_point(x), workers)
 
     def online_epoch(self, x: Vector, rates: ArrayLike, rows: ArrayLike) -> Vector:
@@ -145,22 +149,20 @@ class NeuralNetProblem(Problem):
         return float(self.evaluate(point)[0]), curvature, pull + self._penalty_gradient(point) / 2
 
     def compiled_moves(self, tracker: Tracker, x: Points, f: Values) -> Moves | None:
-        if not self._can_cache(len(f)):
+        # The cached kernels know nothing of a subclass's own `evaluate`.
+        if not self._can_cache(len(f)) or type(self).evaluate is not NeuralNetProblem.evaluate:
             return None
         from metanet.network.cached_moves import CachedMoves
 
         return CachedMoves(tracker, x, f, self._training.table)
 
-    def validate(self, points: Points) -> tuple[Values, Values]:
+    def validate(self, points: Points, workers: Workers | None = None) -> tuple[Values, Values]:
         """Each point's validation error, and its validation loss.
 
         The error is the percentage of wrong rows, or the RMSE in the target's units. With a counted loss or the user's
         own, it is that loss. Several regression targets count alike: their standardised RMSE is scaled to their units.
         """
-        return self.validate_in_parallel(points, None)
-
-    def validate_in_parallel(self, points: Points, workers: Workers | None) -> tuple[Values, Values]:
-        if not self.has_validation:
+        if not _weight(self.data.validation):
             raise MetanetError(f"{self.data.name} has no validation rows.")
         points = self._as_run(as_points(points, self.dim))
         if self.objective.function is not None:
@@ -194,7 +196,7 @@ class NeuralNetProblem(Problem):
     def fingerprint(self) -> str:
         objective = self.objective
         splits = [(split.x, split.y, split.weight) for split in (self.data.train, self.data.validation)]
-        loss = objective.name, float(objective.l1), float(objective.l2), objective.costs, traits(objective.function)
+        loss = objective.name, float(objective.l1), float(objective.l2), objective.costs
         return digest(self.architecture, loss, self.grid, self.bounds, self.init_range, splits)
 
     @cached_property
@@ -211,7 +213,7 @@ class NeuralNetProblem(Problem):
         return points if self.weight_grid is None else self.weight_grid.snap(points)
 
     def _smooth_point(self, x: Vector) -> Vector:
-        if self.gradient_cost is None:
+        if not self._is_smooth:
             raise MetanetError("This network has no gradient: it has step units, a grid, or a loss that is not smooth.")
         return as_points(x, self.dim)[0]
 

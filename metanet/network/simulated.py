@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.problems.arrays import Points, Values, Vector
-from metanet.core.problems.function_problem import FunctionProblem, as_numbers
-from metanet.core.problems.problem import Costs
+from metanet.core.problems.arrays import Points, Values, Vector, as_numbers
+from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
 from metanet.network.architecture import Architecture, Network
@@ -31,8 +30,10 @@ class SimulatedProblem(FunctionProblem):
         validate: Scores a network on other episodes, outside the budget. `result.model` is then the best on those.
         bounds: Hard limits on the weights, (low, high).
         init_range: Where the weights start, in the same form.
-        name: Identifies the problem in studies and checkpoints, in place of the simulator's code.
+        name: Names the problem in studies and checkpoints. Give one to a noisy simulator.
     """
+
+    is_network = True
 
     def __init__(
         self,
@@ -53,13 +54,12 @@ class SimulatedProblem(FunctionProblem):
         self.sign, dim = -1.0 if maximize else 1.0, self.architecture.dim
         loss = partial(_loss, simulate, self.architecture, self.sign)
         super().__init__(loss, dim, bounds, init_range=init_range, name=name)
-        if validate is not None:
-            self._held_out = FunctionProblem(partial(_loss, validate, self.architecture, self.sign), dim, name=name)
-            # Only the ratio matters: validating a network is taken to cost as much as scoring one.
-            self.has_validation, self.costs = True, Costs(1e3, 1e3, 1e3)
+        self._held_out = validate and FunctionProblem(partial(_loss, validate, self.architecture, self.sign), dim)
+        if validate is None:
+            self.withdraw(SimulatedProblem.validate)
 
     def validate(self, points: Points) -> tuple[Values, Values]:
-        if not self.has_validation:
+        if not self._held_out:
             return super().validate(points)
         losses = self._held_out.evaluate(points)
         return losses, losses
@@ -68,8 +68,7 @@ class SimulatedProblem(FunctionProblem):
         return Network(self.architecture, np.array(x, dtype=np.float64))
 
     def fingerprint(self) -> str:
-        held_out = self.has_validation and self._held_out.fingerprint()
-        return digest(super().fingerprint(), self.architecture, self.sign, held_out)
+        return digest(super().fingerprint(), self.architecture, self.sign, self.has_validation)
 
 
 def _loss(simulate: Simulator, architecture: Architecture, sign: float, weights: Vector) -> float:

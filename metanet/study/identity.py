@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from metanet.core.naming import registry
-from metanet.core.optimizers.hybrids import Hybrid
+from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.optimizers.optimizer import Optimizer, spell_call
 from metanet.core.support import settings
 from metanet.core.support.fingerprints import digest, traits
@@ -19,7 +19,7 @@ VERSION = version("metanet-opt")
 def makeup(thing: Any) -> Any:
     """An optimizer's settings, defaults included, and its code; or the code of a class or function."""
     if isinstance(thing, Hybrid):
-        return [repr(thing), [makeup(part) for part in thing.blueprints]]
+        return [repr(thing), [makeup(part) for part in thing.parts]]
     if isinstance(thing, Optimizer):
         values = {field.name: getattr(thing, field.name) for field in settings.fields(thing)}
         code = [makeup(value) for value in values.values()]

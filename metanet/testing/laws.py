@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from metanet.core.naming.hybrids import chain
 from metanet.core.optimizers import specs
-from metanet.core.optimizers.hybrids import chain
+from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.optimizers.optimizer import Optimizer, spend
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Population, Vector
@@ -134,7 +135,7 @@ def resumes(optimizer: Optimizer) -> None:
         whole, pieces = (_drive(problem, optimizer, cuts) for cuts in ([300], [1, 2, 7, 40] * 6))
         same = all(map(np.array_equal, whole, pieces))
         require(same, "One call of advance(300) leaves another population than 24 calls that add up to 300.")
-    if any(getattr(part, "refuses_checkpoints", False) for part in resuming.parts(optimizer)):
+    if any(part.refuses_checkpoints for part in resuming.parts(optimizer)):
         probe = Probe()
         refused = _refusal(lambda: _run(probe, optimizer, checkpoint="refused.ckpt"))
         require(refused and not probe.values, "It sets refuses_checkpoints, but did not refuse one before it started.")
@@ -179,7 +180,7 @@ def respects_bounds(optimizer: Optimizer) -> None:
         require(((low <= points) & (points <= high)).all(), f"It evaluated a point outside the bounds {low, high}.")
 
 
-@law("It takes `**kwargs`, or its `__post_init__` skips `super().__post_init__()`. Make it a dataclass of `setting`s.")
+@law("Its `__post_init__` skips `super().__post_init__()`.")
 def refuses_bad_settings(optimizer: Optimizer) -> None:
     """An unknown or out-of-range setting is refused by name, with the nearest valid one."""
     mistakes: list[tuple[str, Any, str]] = [("no_such_setting", 1, "no_such_setting")]
@@ -210,7 +211,7 @@ def keeps_what_it_receives(optimizer: Optimizer) -> None:
 @law("It maximizes, ignores what it is told, takes steps of the wrong size, or is drawn to the origin.")
 def beats_random_search(optimizer: Optimizer) -> None:
     """It beats random search on a sphere whose minimum is off centre."""
-    if all(part.name == "random" or hasattr(part, "blueprints") for part in resuming.parts(optimizer)):
+    if all(part.name == "random" or isinstance(part, Hybrid) for part in resuming.parts(optimizer)):
         return
     budget, probe = 3000, Probe(dim=8)
     draws = np.random.default_rng(0).uniform(-5, 5, (25, budget, probe.dim))

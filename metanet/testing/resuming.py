@@ -11,6 +11,7 @@ from typing import Any
 import cloudpickle
 
 from metanet.core.naming import registry
+from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.running.run import minimize
 from metanet.testing.probes import Valley, outcome
@@ -22,8 +23,8 @@ _HOME = Path.cwd()  # The laws run in a temporary folder, where a relative impor
 def parts(optimizer: Optimizer) -> Iterator[Optimizer]:
     """An optimizer and, if it is a hybrid, everything in it."""
     yield optimizer
-    for blueprint in getattr(optimizer, "blueprints", ()):
-        yield from parts(blueprint)
+    for part in optimizer.parts if isinstance(optimizer, Hybrid) else ():
+        yield from parts(part)
 
 
 def pack(optimizer: Optimizer) -> bytes:

@@ -18,7 +18,7 @@ class DifferentialEvolution(PopulationSearch):
 
     Left open by the source: `size` is 40 whatever the dimension, since its advice of 5 to 10 members a coordinate would
     leave a network few generations; members start in ±`init_range`, by default the problem's range or else ±1; and a
-    coordinate that crosses a bound stops on it.
+    coordinate that crosses a bound goes halfway from the member's to it.
     """
 
     size: int = setting(40, low=4)
@@ -34,6 +34,7 @@ class DifferentialEvolution(PopulationSearch):
 
         trials = np.empty_like(self.x)
         make_trials(self.x, float(self.scale), float(self.crossover), self.draw_key(), trials)
+        self.problem.halfway(trials, self.x)
         return trials
 
     def cutoff(self) -> Values:

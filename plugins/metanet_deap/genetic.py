@@ -1,6 +1,7 @@
 """The generational scheme of DEAP's `eaSimple`. F.-A. Fortin et al., "DEAP: Evolutionary Algorithms Made Easy"."""
 
 import copy
+import inspect
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -103,10 +104,30 @@ class ToolboxGA(Generational):
         super().__post_init__()
         if missing := [name for name in ("select", "mate", "mutate") if not callable(getattr(self.toolbox, name, 0))]:
             raise MetanetError(f"The toolbox has no {' or '.join(missing)}. Add it with toolbox.register.")
+        if _is_decorated(getattr(self.toolbox, "evaluate", None)):
+            raise MetanetError(
+                "toolbox.evaluate has a decorator, such as a penalty, but metanet evaluates the problem and never "
+                'calls it. Put the penalty in the problem\'s function, and call toolbox.unregister("evaluate").'
+            )
 
     def setup(self) -> None:
         self.scatter(self.individuals, self.init_range)
         self.generators = metanet.PrivateGenerators(self.rng)
+        if self._favours_the_worst():
+            raise MetanetError(
+                f"toolbox.select, {_describe(self.toolbox.select)}, favours high values, and metanet minimizes. "
+                "Use one that compares fitnesses, such as selTournament."
+            )
+
+    def _favours_the_worst(self) -> bool:
+        """Tries `select` on made-up losses. One in proportion to the value picks ranks that average 2/3 or more."""
+        from metanet_deap.individuals import Arrayed, Listed, from_points
+
+        size = self.individuals
+        members = from_points(Arrayed if self.arrays else Listed, self.x, np.arange(1.0, size + 1))
+        with metanet.PrivateGenerators(np.random.default_rng(0)).in_use():
+            picked = [one for _ in range(1 + 500 // size) for one in self.toolbox.select(list(members), size)]
+        return np.mean([one.fitness.values[0] - 1 for one in picked] or 0) > 0.58 * (size - 1)
 
     def ask(self) -> Points:
         from deap import algorithms
@@ -122,6 +143,13 @@ class ToolboxGA(Generational):
         # A checkpoint knows its algorithm by this text, so it names the operators and holds no address.
         operators = (self.toolbox.select, self.toolbox.mate, self.toolbox.mutate)
         return super().changed_settings() | {"toolbox": [_describe(operator) for operator in operators]}
+
+
+def _is_decorated(evaluate: Any) -> bool:
+    function = getattr(evaluate, "func", evaluate)
+    return inspect.isfunction(function) and bool(
+        hasattr(function, "__wrapped__") or (function.__closure__ and function.__code__.co_flags & inspect.CO_VARARGS)
+    )
 
 
 def _describe(operator: Any) -> str:

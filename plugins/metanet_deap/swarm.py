@@ -20,7 +20,8 @@ class DeapSwarm(OnToolbox):
     selTournament (`tournsize`) a random neighbourhood. With probability `mutpb`, 0 by default, DEAP's `mutate` then
     disturbs the new position, with the settings of `deap_ga`.
 
-    Left open by the source: velocities start at 0, and all particles move before any best is updated.
+    Left open by the source: velocities start at 0; all particles move before any best is updated; and one that crosses
+    a bound is mirrored back and loses that speed.
     """
 
     particles: int = setting(20, low=2)
@@ -45,6 +46,8 @@ class DeapSwarm(OnToolbox):
         self.toolbox.fly(np.array(guides))
         for particle in (self.rng.random(self.particles) < self.mutpb).nonzero()[0]:
             self.toolbox.mutate(self.position[particle])
+        if (bounced := self.problem.mirror(self.position)) is not None:
+            self.velocity[bounced] = 0
         return self.position.copy()
 
     def cutoff(self) -> Values:

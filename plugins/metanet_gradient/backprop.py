@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import metanet
 from metanet import MetanetError, Vector, setting
 from metanet_gradient.descent import Descent
 
@@ -32,15 +33,15 @@ class Backprop(Descent):
 
     def setup(self) -> None:
         super().setup()
-        if self.mode == "online" and not hasattr(self.problem.source, "online_epoch"):
+        if self.mode == "online" and not isinstance(self.problem.source, metanet.NeuralNetProblem):
             raise MetanetError("backprop(mode='online') needs a NeuralNetProblem, which has rows to visit.")
         self.rates = self._rate_of_each_weight()
 
     def _rate_of_each_weight(self) -> Vector:
         if not isinstance(self.rate, Sequence):
             return np.full(self.problem.dim, float(self.rate))
-        architecture = getattr(self.problem.source, "architecture", None)
-        layers = [] if architecture is None else architecture.layer_slices
+        source = self.problem.source
+        layers = source.architecture.layer_slices if isinstance(source, metanet.NeuralNetProblem) else []
         if not layers or len(layers) != len(self.rate):
             raise MetanetError(
                 f"rate lists {len(self.rate)} rates, one a layer; this problem has {len(layers)} layers."
@@ -67,7 +68,7 @@ class Backprop(Descent):
         self.x = x
         if self.mode == "online":
             self.f = float(self.problem.evaluate(x)[0])
-            self.record(x, self.f, 1 + epochs * (self.problem.source.gradient_cost or 1))
+            self.owe(1 + epochs * (self.problem.source.gradient_cost or 1))
         else:
             self.f, self.slopes = self.gradient(x)
         if not math.isfinite(self.f):

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metanet import MetanetError, Optimizer, Point, Population, Problem, Vector, setting
+from metanet import MetanetError, Optimizer, Population, Problem, Vector, setting
 
 
 @dataclass(kw_only=True)
 class Descent(Optimizer):
-    """Moves `x`, whose value is `f`. A subclass writes `begin` and `step`, and calls `restart` once it has converged.
-
-    A point is never changed in place once it has been evaluated, so `best` needs no copy.
-    """
+    """Moves `x`, whose value is `f`. A subclass writes `begin` and `step`, and calls `restart` once converged."""
 
     init_range: float | None = setting(None, above=0)
 
@@ -26,9 +23,12 @@ class Descent(Optimizer):
         endless = np.full(self.problem.dim, np.inf)
         box: tuple[Vector, Vector] = self.problem.bounds or (-endless, endless)
         self.low, self.high = box
-        self.best: Point | None = None
         self.debt = 0
         self.restart()
+
+    def carry_on(self, population: Population) -> None:
+        super().carry_on(population)
+        self._start_at_best()
 
     def require_derivatives(self, source: Problem) -> None:
         if source.gradient_cost is None:
@@ -54,14 +54,12 @@ class Descent(Optimizer):
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         f, gradient = self.problem.gradient(x)
-        self.record(x, f, self.problem.source.gradient_cost or 1)
-        return f, np.ascontiguousarray(gradient, dtype=np.float64)
+        self.owe(self.problem.source.gradient_cost or 1)
+        return f, gradient
 
-    def record(self, x: Vector, f: float, cost: int = 1) -> None:
-        """Notes an evaluation. The part of its `cost` that the problem has not yet counted is paid next."""
+    def owe(self, cost: int) -> None:
+        """Notes the `cost` of a call that the problem has counted as one evaluation. The rest is paid next."""
         self.debt = cost - 1
-        if self.best is None or f < self.best.f:
-            self.best = Point(x, f)
 
     def stalled(self, tolerance: float, patience: int) -> bool:
         """Call once an iteration. Whether `patience` of them have lowered `f` by less than `tolerance` of itself."""
@@ -86,14 +84,13 @@ class Descent(Optimizer):
                 self.begin()
 
     def receive(self, population: Population) -> None:
-        for x, f in zip(*population.best(1), strict=True):
-            if self.best is None or f < self.best.f:
-                self.best = Point(x, float(f))
-                self._start_at(*self.best)
+        if self.problem.receive(population):
+            self._start_at_best()
+
+    def _start_at_best(self) -> None:
+        if best := self.problem.best:
+            self._start_at(best.x.copy(), best.f)
 
     @property
     def population(self) -> Population:
-        here = Population(self.x[None], np.array([self.f]))
-        if self.best is None:
-            return here.best(0)
-        return here.best(int(self.f < math.inf)).including(self.best)
+        return Population(self.x[None], np.array([self.f])).best(int(self.f < math.inf)).including(self.problem.best)

@@ -44,7 +44,7 @@ class LBFGS(Descent):
         super().setup()
         dim, ring = self.problem.dim, self.memory + 1  # The spare place takes the pair that is on trial.
         require_memory(8.0 * dim * (2 * ring + 12), f"{self.name} with memory={self.memory:,}")
-        l1 = getattr(self.problem.source, "l1_weights", None)
+        l1 = self.problem.source.l1_weights
         self.l1 = np.zeros(dim) if l1 is None else np.array(l1, dtype=np.float64)
         self.steps, self.changes, self.rho = np.zeros((ring, dim)), np.zeros((ring, dim)), np.zeros(ring)
         self.smooth, self.slopes, self.direction = np.zeros(dim), np.zeros(dim), np.zeros(dim)

@@ -75,7 +75,6 @@ class LevenbergMarquardt(Descent):
             f, residuals = float(self.problem.evaluate(x)[0]), np.empty(0)
         else:
             f, residuals = self.problem.residuals(x)
-        self.record(x, f)
         return f, residuals
 
     def _linearise(self) -> None:
@@ -83,7 +82,7 @@ class LevenbergMarquardt(Descent):
         if cost := self.problem.source.normal_equations_cost:
             with metanet.serial_blas():
                 self.f, curvature, slopes = self.problem.normal_equations(self.x)
-            self.record(self.x, self.f, cost)
+            self.owe(cost)
             self.equations = curvature, slopes
             return
         index, probe = len(self.columns), self.x.copy()

@@ -40,7 +40,9 @@ def walk(
             accept(cache)
         # These factors balance when a quarter of the moves are kept. A move that changed nothing was too small.
         step = steps[index] * (1.5 if kept or after == before else 0.8736)
-        steps[index] = min(step, 4 * first_steps[index]) if step > 1e-12 * first_steps[index] else first_steps[index]
+        # In very wide bounds, what is left to gain is far smaller than the first step.
+        least = 1e-12 * min(first_steps[index], max(1.0, abs(x[0, index])))
+        steps[index] = min(step, 4 * first_steps[index]) if step > least else first_steps[index]
         temperature[0] *= cooling
 
 

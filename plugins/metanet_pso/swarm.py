@@ -26,8 +26,8 @@ class ParticleSwarm(PopulationSearch):
     grow huge; `max_speed` sets one.
 
     Left open by the source: particles start in ±`init_range`, by default the problem's range or else ±1; all move
-    before any best is updated; and one that hits a bound stops there but keeps its velocity. The population that it
-    validates and hands over is the particles' own bests.
+    before any best is updated; and one that crosses a bound is mirrored back and loses that speed. The population
+    that it validates and hands over is the particles' own bests.
     """
 
     particles: int = setting(20, low=1)
@@ -53,6 +53,9 @@ class ParticleSwarm(PopulationSearch):
     def ask(self) -> Points:
         rules = self.current_inertia(), float(self.c1), float(self.c2), float(self.max_speed or np.inf), self.radius
         _fly()(self.position, self.velocity, self.x, self.f, rules, self.draw_key())
+        # Stopping on a bound would gather every particle's best there, and then nothing could draw them off it.
+        if (bounced := self.problem.mirror(self.position)) is not None:
+            self.velocity[bounced] = 0
         return self.position
 
     def cutoff(self) -> Values:

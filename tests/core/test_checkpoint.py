@@ -1,7 +1,7 @@
 import json
 import shutil
 from collections import defaultdict, deque, namedtuple
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
@@ -115,8 +115,8 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path, content):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    save_archive(tmp_path / "run", "checkpoint", 2, {}, {})
-    with pytest.raises(MetanetError, match=r"format 2.*Upgrade"):
+    save_archive(tmp_path / "run", "checkpoint", 3, {}, {})
+    with pytest.raises(MetanetError, match=r"format 3.*Upgrade"):
         minimize("sphere", "de", budget=10, checkpoint=tmp_path / "run")
 
 
@@ -156,7 +156,7 @@ def test_damage_anywhere_is_refused_or_harmless(saved_run, place, flip, cut):
 def test_altered_state_with_a_valid_checksum_opens_or_is_refused(saved_run, data, junk):
     path, content = saved_run, saved_run.with_name("original").read_bytes()
     path.write_bytes(content)
-    _, tree, arrays = load_archive(path, "checkpoint", 1)
+    _, tree, arrays = load_archive(path, "checkpoint", 2)
     node = tree
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
@@ -164,14 +164,12 @@ def test_altered_state_with_a_valid_checksum_opens_or_is_refused(saved_run, data
             break
         node = node[key]
     node[key] = json.loads(json.dumps(junk))
-    save_archive(path, "checkpoint", 1, tree, arrays)
+    save_archive(path, "checkpoint", 2, tree, arrays)
     optimizer, problem = metanet.get("chain(pso, abc)"), tiny_network()
     search = Search(metanet.Tracker(problem, "chain"), optimizer, Monitor(), np.empty((0, problem.dim)))
     optimizer.start(search.tracker, np.random.default_rng(0), 300)
-    with suppress(MetanetError):
-        Checkpoint(path, 0).attach(
-            search, problem, {"algorithm": str(optimizer), "seed": 0, "x0": digest(search.starts)}
-        )
+    with suppress(MetanetError), closing(Checkpoint(path, 0)) as file:
+        file.attach(search, {"algorithm": str(optimizer), "seed": 0, "x0": digest(search.starts)})
 
 
 class Phase(Enum):
@@ -190,11 +188,11 @@ class Cooling:
 Pair = namedtuple("Pair", "low high")
 
 
+@dataclass
 class Hoarder(metanet.AskTell):
-    """Has a constructor of its own, and every odd kind of plain state steers it."""
+    """Every odd kind of plain state steers it."""
 
-    def __init__(self, step=0.1):
-        self.step = step
+    step: float = 0.1
 
     def setup(self):
         self.phase, self.cooling, self.visits = Phase.WIDE, Cooling(), defaultdict(int)
@@ -218,7 +216,10 @@ class Hoarder(metanet.AskTell):
 def test_odd_but_plain_state_resumes_exactly(tmp_path):
     for budget in (33, 90):
         resumed = minimize("sphere", Hoarder(0.5), budget=budget, seed=0, checkpoint=tmp_path / "run")
-    assert (resumed.f, resumed.algorithm) == (minimize("sphere", Hoarder(0.5), budget=90, seed=0).f, "Hoarder(0.5)")
+    assert (resumed.f, resumed.algorithm) == (
+        minimize("sphere", Hoarder(0.5), budget=90, seed=0).f,
+        "Hoarder(step=0.5)",
+    )
     assert Phase.WIDE.value == 1
     with pytest.raises(MetanetError, match="another algorithm"):
         minimize("sphere", Hoarder(0.2), budget=99, checkpoint=tmp_path / "run")

@@ -113,12 +113,24 @@ def test_mistakes_are_named(rows):
         TorchProblem(nn.LSTM(6, 2), LOSS, x, y)
 
 
-def test_the_fingerprint_tells_losses_of_one_name_apart(rows):
-    module = convolutional()
+def test_a_checkpoint_tells_losses_of_one_name_apart(rows, tmp_path):
+    module = nn.Linear(rows[0].shape[1], int(rows[1].max()) + 1)
 
-    def fingerprints(*losses):
-        return {TorchProblem(module, loss, *rows).fingerprint() for loss in losses}
+    def run(budget, **options):
+        problem = TorchProblem(module, nn.CrossEntropyLoss(**options), *rows)
+        return metanet.minimize(problem, "pso", budget=budget, checkpoint=tmp_path / "run")
 
-    assert len(fingerprints(nn.CrossEntropyLoss(), nn.CrossEntropyLoss())) == 1
-    assert len(fingerprints(nn.CrossEntropyLoss(), nn.CrossEntropyLoss(label_smoothing=0.1))) == 2
-    assert len(fingerprints(lambda outputs, _: outputs.sum(), lambda outputs, _: outputs.mean())) == 2
+    assert run(40).f >= run(60).f
+    with pytest.raises(metanet.MetanetError, match="another problem"):
+        run(80, label_smoothing=0.1)
+
+
+@pytest.mark.parametrize("flat_outputs", [False, True])
+@pytest.mark.parametrize(
+    "loss", [nn.MSELoss(), lambda o, t: ((o - t) ** 2).mean(), lambda o, t: ((o.flatten() - t.flatten()) ** 2).mean()]
+)
+def test_targets_are_matched_to_outputs_row_by_row(loss, flat_outputs):
+    x = torch.randn(50, 2, generator=torch.Generator().manual_seed(0))
+    y, module = x @ torch.tensor([2.0, -1.0]), nn.Sequential(nn.Linear(2, 1), *[nn.Flatten(0)] * flat_outputs)
+    problem = TorchProblem(module, loss, x, y[:, None] if flat_outputs else y)
+    assert problem.evaluate([[2, -1, 0], [2, -1, 3]]) == pytest.approx([0, 9], abs=1e-5)

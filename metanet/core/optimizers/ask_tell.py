@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from metanet.core.optimizers.members import Members
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Point, Points, Population, Values, as_points
 from metanet.core.support.errors import MetanetError
 
@@ -15,21 +16,28 @@ from metanet.core.support.errors import MetanetError
 class AskTell(Optimizer):
     """Write `ask` and `tell`. The base class holds a part-evaluated batch, so a run can pause anywhere.
 
-    `best` is the best point told or received so far. Before any, it is a random start with the value +inf.
+    `best` is `problem.best` as it was between batches. At first, it is a random start with the value +inf.
     `told` counts the evaluations that `tell` has seen.
     """
 
     best: Point
     told: int
+    #: The population to show after `carry_on`, until the search has one of its own.
+    _carried: Population | None = None
 
     def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
-        self.best = Point(rng.uniform(*problem.search_range()), np.inf)
+        self.best = Point(rng.uniform(*bounds.start_range(problem.source, None, 1.0)), np.inf)
         self.told = 0
         self._batch: Points | None = None
         self._values: Values = np.empty(0)
         self._cutoff: Values | None = None
         self._arrivals: Population | None = None
         super().start(problem, rng, budget)
+
+    def carry_on(self, population: Population) -> None:
+        told = self.told
+        super().carry_on(population)
+        self.told, self._carried = told, population
 
     @abstractmethod
     def ask(self) -> Points:
@@ -51,12 +59,13 @@ class AskTell(Optimizer):
         return Population(self.best.x[None], np.array([self.best.f]))
 
     def keep_best(self, x: Points, f: Values) -> None:
-        """Updates `best`. The base class also does so after each `tell`."""
-        lowest = f.argmin()
-        if f[lowest] < self.best.f:
-            self.best = Point(x[lowest].copy(), float(f[lowest]))
+        """Brings `best` up to date within `tell`. The base class does so after each `tell`."""
+        best = self.problem.best
+        if best is not None and best.f != self.best.f:
+            self.best = Point(best.x.copy(), best.f)  # A search may change its own copy.
 
     def advance(self, n: int) -> None:
+        self._carried = None
         while n:
             batch = self._ask() if self._batch is None else self._batch
             done = len(self._values)
@@ -75,6 +84,7 @@ class AskTell(Optimizer):
     def receive(self, population: Population) -> None:
         if not len(population.f):
             return
+        self.problem.receive(population)
         if self._batch is None:
             self.keep_best(*population)
             self.adopt(population)
@@ -84,13 +94,10 @@ class AskTell(Optimizer):
 
     @property
     def population(self) -> Population:
-        population = self.members().including(self.best)
+        population = (self._carried or self.members()).including(self.best)
         if self._arrivals is not None:
             population = Population.join(population, self._arrivals)
-        if self._batch is not None and len(self._values):
-            lowest = self._values.argmin()
-            population = population.including(Point(self._batch[lowest], self._values[lowest]))
-        return population
+        return population.including(self.problem.best)
 
     def _ask(self) -> Points:
         batch = self._batch = as_points(self.ask(), self.problem.dim, "What ask() returns")
@@ -101,14 +108,10 @@ class AskTell(Optimizer):
         return batch
 
     def _tell(self, x: Points, f: Values) -> None:
-        lowest = f.argmin()
-        # Copied first, because `tell` may reuse the arrays.
-        lead = Point(x[lowest].copy(), float(f[lowest])) if f[lowest] < self.best.f else None
         self._batch = self._cutoff = None
         self.told += len(f)
         self.tell(x, f)
-        if lead is not None and lead.f < self.best.f:
-            self.best = lead
+        self.keep_best(x, f)
         if self._arrivals is not None:
             arrivals, self._arrivals = self._arrivals, None
             self.receive(arrivals)
@@ -121,7 +124,7 @@ class PopulationSearch(Members, AskTell):
         if self._scored < len(self.f):
             n = self._score_first_members(n)
             self.keep_best(self.x, self.f)
-            self.told = self._scored
+            self.told = max(self.told, self._scored)
         super().advance(n)
 
     def members(self) -> Population:

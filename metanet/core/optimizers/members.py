@@ -4,7 +4,7 @@ import numpy as np
 
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Population, Values
+from metanet.core.problems.arrays import Points, Population, Values, Vector
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
 
@@ -14,6 +14,8 @@ class Members(Optimizer):
 
     x: Points
     f: Values
+    low: Vector
+    high: Vector
 
     def scatter(self, size: int, own_range: float | None = None, default_range: float = 1.0) -> None:
         """Draws the first members. Call it in `setup`; they are evaluated before the search begins."""

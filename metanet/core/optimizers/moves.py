@@ -9,7 +9,7 @@ import numpy as np
 
 from metanet.core.optimizers.members import Members
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Point, Points, Population, Values, Vector
+from metanet.core.problems.arrays import Points, Population, Values, Vector
 from metanet.core.problems.problem import Problem
 
 Loop = Callable[..., None]
@@ -82,12 +82,11 @@ class Moves:
 class MoveSearch(Members):
     """An optimizer made of one `Moves` loop. Call `scatter` in `setup`, and `self.moves.run` in `search`."""
 
+    moves: Moves
+
     def scatter(self, size: int, own_range: float | None = None, default_range: float = 1.0) -> None:
         super().scatter(size, own_range, default_range)
         self.moves = Moves.over(self.problem, self.x, self.f)
-        self._received = self._scored_members().best()
-        # A local search that starts afresh shares its tracker with those before it.
-        self._best_before = self.problem.best.f if self.problem.best else np.inf
 
     @abstractmethod
     def search(self, n: int) -> None:
@@ -101,16 +100,12 @@ class MoveSearch(Members):
         self.moves.changed(member)
 
     def receive(self, population: Population) -> None:
+        self.problem.receive(population)
         self.adopt(population)
-        self._received = Population.join(self._received, population).best(1)
 
     @property
     def population(self) -> Population:
-        # The search may have walked away from its best point, or from the best that it was given.
-        population, best = self._scored_members(), self.problem.best
-        for point in [*map(Point, *self._received), *([best] if best and best.f < self._best_before else [])]:
-            population = population.including(point)
-        return population
+        return self._scored_members().including(self.problem.best)  # The search may have walked away from it.
 
     def default_budget(self, problem: Problem) -> int:
         if problem.costs is None or problem.costs.move >= problem.costs.evaluation:

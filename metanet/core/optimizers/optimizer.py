@@ -7,6 +7,7 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,22 +31,22 @@ class Optimizer(ABC):
     rng: np.random.Generator
     horizon: int
     _built_from: str | None = None
-    _arguments: tuple[tuple[Any, ...], dict[str, Any]] | None = None
-    transient: ClassVar[tuple[str, ...]] = ("_arguments",)
+    #: The attributes that a checkpoint leaves out, because `setup` makes them again.
+    transient: ClassVar[tuple[str, ...]] = ()
+    #: Raise it when the state changes form. An older checkpoint then goes on from its population.
+    state_version: ClassVar[int] = 1
+    #: Set by a wrapper whose state cannot be saved.
+    refuses_checkpoints: ClassVar[bool] = False
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
-        self = super().__new__(cls)
-        if not dataclasses.is_dataclass(cls) and any(
-            isinstance(item, dataclasses.Field) for item in vars(cls).values()
-        ):
+        if any(isinstance(item, dataclasses.Field) for item in vars(cls).values()):
             raise MetanetError(f"{cls.__name__} uses setting(), so it needs the decorator @dataclass.")
-        if args or given:
-            signature = inspect.signature(cls.__init__.__get__(cls))
-            refuse_unknown_settings(cls.__name__, signature, given)
-            # The settings of a class with its own constructor are whatever that was given.
-            if "__dataclass_fields__" not in vars(next(base for base in cls.__mro__ if "__init__" in vars(base))):
-                self._arguments = args, given
-        return self
+        if (args or given) and not dataclasses.is_dataclass(cls):
+            raise MetanetError(f"{cls.__name__} has no setting {[*given, *args][0]!r}. Settings are dataclass fields.")
+        refuse_unknown_settings(cls.__name__, given, [field.name for field in settings.fields(cls)])
+        if taken := _taken_settings(cls):
+            raise MetanetError(f"{cls.__name__} cannot have a setting {taken[0]!r}: metanet uses that name. Rename it.")
+        return super().__new__(cls)
 
     def __init__(self) -> None:  # noqa: B027
         pass
@@ -62,6 +63,11 @@ class Optimizer(ABC):
         """Prepares a search, and evaluates nothing. `budget` is the horizon for schedules, not a limit."""
         self.problem, self.rng, self.horizon = problem, rng, budget
         self.setup()
+
+    def carry_on(self, population: Population) -> None:
+        """Starts over from these points, as after the search range has grown."""
+        self.start(self.problem, self.rng, self.horizon)
+        self.receive(population)
 
     def setup(self) -> None:  # noqa: B027
         """Creates the state. `problem`, `rng` and `horizon` are set by then."""
@@ -97,8 +103,6 @@ class Optimizer(ABC):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some settings changed."""
-        if self._arguments is not None:
-            return type(self)(*self._arguments[0], **self._arguments[1] | changes)
         kept = {field.name: copy.deepcopy(getattr(self, field.name)) for field in settings.fields(self)}
         return type(self)(**kept | changes)
 
@@ -118,24 +122,37 @@ class Optimizer(ABC):
 
     def __repr__(self) -> str:
         """The spec that builds this optimizer again."""
-        return self._built_from or spell_call(self.name, *(self._arguments or ((), self.changed_settings())))
+        return self._built_from or spell_call(self.name, (), self.changed_settings())
 
 
 def spend(optimizer: Optimizer, tracker: Tracker, n: int) -> None:
     """Advances an optimizer and holds it to exactly `n` evaluations."""
-    before = tracker.evaluations
-    tracker.allow(n)
-    optimizer.advance(n)
-    spent = tracker.evaluations - before
-    if spent != n:
-        raise MetanetError(f"{optimizer.name}.advance({n}) spent {spent} evaluations; it must spend exactly {n}.")
+    while n:
+        before = tracker.evaluations
+        # Fixed counts, so that how a run is sliced changes nothing, and far enough apart for a search to move.
+        interval = 100 + 20 * tracker.dim
+        step = min(n, interval - before % interval) if tracker.may_widen else n
+        tracker.allow(step)
+        optimizer.advance(step)
+        if (spent := tracker.evaluations - before) != step:
+            raise MetanetError(
+                f"{optimizer.name}.advance({step}) spent {spent} evaluations; it must spend exactly {step}."
+            )
+        if tracker.may_widen and (before + step) % interval == 0 and tracker.widen():
+            optimizer.carry_on(Population.empty(tracker.dim).including(tracker.best))
+        n -= step
 
 
-def refuse_unknown_settings(owner: str, signature: inspect.Signature, given: Iterable[str]) -> None:
-    parameters = signature.parameters.values()
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return
-    known = [parameter.name for parameter in parameters if parameter.kind is not parameter.VAR_POSITIONAL]
+@cache
+def _taken_settings(kind: type) -> list[str]:
+    """The settings that a base class would overwrite, or that would hide a part of it."""
+    bases = [base for base in kind.__mro__ if base.__module__.startswith("metanet.core.")]
+    used = {name for base in bases for name in (*vars(base), *inspect.get_annotations(base))}
+    used -= {"transient", "state_version", "refuses_checkpoints"}
+    return [field.name for field in settings.fields(kind) if field.name in used]
+
+
+def refuse_unknown_settings(owner: str, given: Iterable[str], known: list[str]) -> None:
     for name in given:
         if name not in known:
             raise unknown_name(f"{owner} setting", name, known)

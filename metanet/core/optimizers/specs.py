@@ -101,7 +101,11 @@ def _build(name: str, args: list[Any], settings: dict[str, Any], depth: int) -> 
 
 def _call(name: str, factory: Callable[..., Any], args: list[Any], settings: dict[str, Any]) -> Any:
     signature = inspect.signature(factory.__init__.__get__(factory) if isinstance(factory, type) else factory)  # type: ignore[misc]
-    refuse_unknown_settings(name, signature, settings)
+    kinds = {key: parameter.kind for key, parameter in signature.parameters.items()}
+    if inspect.Parameter.VAR_KEYWORD not in kinds.values():
+        refuse_unknown_settings(
+            name, settings, [key for key in kinds if kinds[key] != inspect.Parameter.VAR_POSITIONAL]
+        )
     try:
         signature.bind(*args, **settings)
     except TypeError as error:

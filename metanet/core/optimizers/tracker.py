@@ -1,11 +1,14 @@
 """The problem as an optimizer sees it. Budgets, bounds, NaN and the best point so far are handled here, once."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from metanet.core.problems.arrays import Box, Point, Points, Values, Vector, as_points
+from metanet.core.problems import bounds
+from metanet.core.problems.arrays import Box, Point, Points, Population, Values, Vector, as_numbers, as_points
+from metanet.core.problems.calling import each_value
 from metanet.core.problems.problem import Problem
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.workers import Workers
@@ -20,17 +23,40 @@ class Tracker:
     `source` is the problem itself. Read its attributes, but evaluate only through the tracker.
     """
 
-    transient = ("source", "workers", "dim", "bounds", "label", "_limit")
+    transient = ("source", "workers", "dim", "bounds", "label", "_limit", "_takes", "may_widen")
 
     def __init__(self, source: Problem, label: str, workers: Workers | None = None) -> None:
         self.source, self.label, self.workers = source, label, workers
         self.dim, self.bounds = source.dim, source.bounds
-        self.best: Point | None = None
+        self._best: Point | None = None
+        # Who evaluated `_best`: None for this optimizer, "" if it was received, else a part since restarted.
+        self._finder: str | None = None
         self.spent = self.moves = 0
         self.extra_work = 0.0
         # Each part of a hybrid counts for itself, so parts can run side by side with no lock and no race for the lead.
         self.parts: dict[str, Tracker] = {}
         self._limit = 0
+        optional = ("evaluate", "cutoff"), ("evaluate", "workers"), ("gradient", "workers"), ("validate", "workers")
+        self._takes = {pair for pair in optional if source.takes(*pair)}
+        self.may_widen = bool(self.bounds and not source.is_network and bounds.open_coordinates(self.bounds).any())
+        self._searched: Box | None = None
+        self._widened: Box | None = None
+
+    @property
+    def best(self) -> Point | None:
+        """The best point evaluated or received, by this optimizer or its parts. None while every value was NaN."""
+        return self._leader()._best if self.parts else self._best
+
+    @property
+    def finder(self) -> str:
+        """The label of the part that evaluated `best`, or nothing if it was received."""
+        leader = self._leader()
+        return "" if leader._best is None else leader.label if leader._finder is None else leader._finder
+
+    def _leader(self) -> "Tracker":
+        """The tracker that holds `best`. Among equals it is the first that did not merely receive the point."""
+        holders = [member for member in self.family() if member._best]
+        return min(holders, key=lambda member: (member._best and member._best.f, member._finder == ""), default=self)
 
     def evaluate(self, x: ArrayLike, cutoff: ArrayLike | None = None) -> Values:
         """The value of each row of `x`. Rows outside the bounds are moved onto them first, in place.
@@ -41,19 +67,18 @@ class Tracker:
         if not len(points):
             return np.empty(0)
         try:
-            if self.workers is not None:
-                values = self.source.evaluate_in_parallel(points, cutoff, self.workers)
-            elif cutoff is not None and self.source.uses_cutoff:
-                values = self.source.evaluate(points, cutoff)
+            if self.workers is not None and ("evaluate", "workers") not in self._takes:
+                values = each_value(self.source.evaluate, points[:, None], self.workers)
+            elif cutoff is not None and ("evaluate", "cutoff") in self._takes:
+                values = self._call("evaluate", points, cutoff=cutoff)
             else:
-                values = self.source.evaluate(points)
+                values = self._call("evaluate", points)
         except BaseException as error:
             if len(values := vars(error).pop("values_so_far", ())):
                 self._record(points, values)
             raise
-        values = np.asarray(values, dtype=np.float64)
-        if values.shape != (len(points),):
-            raise MetanetError(f"evaluate must return one value for each of {len(points)} points, not {values.shape}.")
+        if type(values) is not np.ndarray or values.dtype != np.float64 or values.shape != (len(points),):
+            values = as_numbers(values, len(points), "evaluate")
         return self._record(points, values)
 
     def evaluate_inside(self, x: Vector) -> float:
@@ -63,16 +88,16 @@ class Tracker:
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value and gradient at `x`. This counts one evaluation; `charge` the rest of `source.gradient_cost`."""
-        points, source, workers = self._admit(x), self.source, self.workers
-        value, gradient = source.gradient_in_parallel(points[0], workers) if workers else source.gradient(points[0])
+        points = self._admit(x)
+        value, gradient = self._call("gradient", points[0])
         self.extra_work += _GRADIENT_STEP
-        return self._record_one(points[0], value), gradient
+        return self._record_one(points[0], value), as_numbers(gradient, self.dim, "gradient")
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The value and residuals at `x`, for one evaluation."""
         points = self._admit(x)
         value, residuals = self.source.residuals(points[0])
-        return self._record_one(points[0], value), residuals
+        return self._record_one(points[0], value), as_numbers(residuals, None, "residuals")
 
     def normal_equations(self, x: Vector) -> tuple[float, Points, Vector]:
         """The value, JᵀJ and Jᵀr at `x`. This counts one evaluation; `charge` the rest of their cost."""
@@ -81,40 +106,62 @@ class Tracker:
         self.extra_work += _GRADIENT_STEP
         return self._record_one(points[0], value), curvature, slope
 
+    def validate(self, points: Points) -> list[Values]:
+        """Each point's validation error and loss, with NaN as +inf. They are not counted."""
+        scores = self._call("validate", points)
+        if not isinstance(scores, tuple | list) or len(scores) != 2:
+            raise MetanetError("validate must return a pair: each point's error, and each point's loss.")
+        return [np.fmin(as_numbers(each, len(points), "Each half of validate"), np.inf) for each in scores]
+
     def charge(self, n: int, extra_work: float = 0.0) -> None:
         """Counts `n` evaluations for work done another way. `extra_work` is any further time, in nominal µs."""
         self._require(n)
         self.extra_work += extra_work
         self.spent += n
 
-    def offer(self, x: Vector, f: float) -> None:
-        """Keeps an evaluated point if it is the best so far."""
-        if f == f and (self.best is None or f < self.best.f):
-            self.best = Point(x.copy(), float(f))
+    def offer(self, x: Vector, f: float, finder: str | None = None) -> bool:
+        """Keeps an evaluated point if it is the best so far, and says whether it was."""
+        if is_best := f == f and (self._best is None or f < self._best.f):
+            self._best, self._finder = Point(x.copy(), float(f)), finder
+        return bool(is_best)
+
+    def receive(self, population: Population) -> bool:
+        """Notes points that were evaluated elsewhere, and says whether one is the best so far."""
+        return any(self.offer(x, f, finder="") for x, f in zip(*population.best(1), strict=True))
 
     def search_range(self, own: float | None = None, default: float = 1.0) -> Box:
-        """Where to search, within the bounds: ±`own` if that is set, else the problem's range, else ±`default`."""
-        reach = np.full(self.dim, float(default if own is None else own))
-        low, high = -reach, reach
-        if own is None and self.source.init_range is not None:
-            low, high = self.source.init_range
-        if self.bounds is None:
-            return low, high
-        floor, ceiling = self.bounds
-        use_bounds = (high <= floor) | (low >= ceiling)
-        if own is None and self.source.init_range is None:
-            use_bounds |= np.isfinite(floor) & np.isfinite(ceiling)
-        # A bound that is open on one side still needs a finite range beside it.
-        bounded_low = np.where(np.isfinite(floor), floor, ceiling - (high - low))
-        bounded_high = np.where(np.isfinite(ceiling), ceiling, floor + (high - low))
-        return (
-            np.where(use_bounds, bounded_low, np.maximum(low, floor)),
-            np.where(use_bounds, bounded_high, np.minimum(high, ceiling)),
-        )
+        """Where to search, within the bounds: ±`own` if that is set, else the problem's range, else ±`default`.
 
-    def for_part(self, key: str, label: str, workers: Workers | None) -> "Tracker":
-        """The tracker for one part of a hybrid. What it finds is credited to `label` in the history."""
-        return self.parts.setdefault(key, Tracker(self.source, label, workers))
+        Along an open side it grows once the best point presses on its edge, and the search then starts over from there.
+        """
+        low, high = (own is None and self._widened) or bounds.start_range(self.source, own, default)
+        self._searched = (low.copy(), high.copy()) if self.may_widen and own is None else None
+        return low.copy(), high.copy()
+
+    def widen(self) -> bool:
+        """Widens `search_range` if the best point has outgrown it, and says whether it did."""
+        wider = (
+            self._searched and self._best and self.bounds and bounds.widened(self._searched, self._best.x, self.bounds)
+        )
+        self._widened = wider or self._widened
+        return bool(wider)
+
+    def mirror(self, x: Points) -> NDArray[np.bool_] | None:
+        """Folds `x` back in at the bounds, in place. Returns which coordinates moved, or None if none did."""
+        return bounds.mirror(x, self.bounds)
+
+    def halfway(self, x: Points, parents: Points) -> None:
+        """Puts each coordinate of `x` that is out of bounds midway between its parent's and the bound, in place."""
+        bounds.halfway(x, parents, self.bounds)
+
+    def for_part(self, key: str, label: str) -> "Tracker":
+        """The tracker for a part that starts, or starts afresh. What it finds is credited to `label` in the history."""
+        part = self.parts[key] = self.parts.get(key) or Tracker(self.source, label, self.workers)
+        if best := part.best:
+            self.offer(*best, finder=part.finder)
+        for member in part.family():
+            member._best = None
+        return part
 
     def family(self) -> Iterator["Tracker"]:
         """This tracker and those of all its parts."""
@@ -129,6 +176,11 @@ class Tracker:
 
     def allow(self, n: int) -> None:
         self._limit = self.spent + n
+
+    def _call(self, method: str, x: Points, **options: Any) -> Any:
+        if self.workers is not None and (method, "workers") in self._takes:
+            options["workers"] = self.workers
+        return getattr(self.source, method)(x, **options)
 
     def _require(self, n: int) -> None:
         if self.spent + n > self._limit:
@@ -150,8 +202,6 @@ class Tracker:
     def _record(self, points: Points, values: Values) -> Values:
         self.spent += len(values)
         lowest = values.argmin()
-        if self.best is not None and values[lowest] >= self.best.f:
-            return values
         if values[lowest] == values[lowest]:  # argmin finds a NaN before any number
             self.offer(points[lowest], values[lowest])
             return values
@@ -160,6 +210,7 @@ class Tracker:
         return np.fmin(values, np.inf)
 
     def _record_one(self, x: Vector, value: float) -> float:
+        value = value if isinstance(value, float) else as_numbers(value, 1, "The problem")[0]
         self.spent += 1
         self.offer(x, value)
         return float(value) if value == value else np.inf

@@ -1,5 +1,8 @@
 """The arrays that problems and optimizers exchange."""
 
+import math
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +30,10 @@ class Population(NamedTuple):
     f: Values
 
     @classmethod
+    def empty(cls, dim: int) -> "Population":
+        return cls(np.empty((0, dim)), np.empty(0))
+
+    @classmethod
     def join(cls, *populations: "Population") -> "Population":
         return cls(np.concatenate([p.x for p in populations]), np.concatenate([p.f for p in populations]))
 
@@ -35,17 +42,50 @@ class Population(NamedTuple):
         order = np.argsort(self.f, kind="stable")[:count]
         return Population(self.x[order], self.f[order])
 
-    def including(self, point: Point) -> "Population":
+    def including(self, point: Point | None) -> "Population":
         """This population, with `point` added unless a member is as good."""
-        if len(self.f) and self.f.min() <= point.f:
+        if point is None or (len(self.f) and self.f.min() <= point.f):
             return self
         return Population.join(self, Population(point.x[None], np.array([point.f])))
+
+
+def as_numbers(returned: Any, count: int | None, source: str) -> Values:
+    """What a user's code returned, as a flat array of its own. A masked value is NaN."""
+    try:
+        numbers = np.array(_real(returned), dtype=np.float64).reshape(-1)
+    except (TypeError, ValueError):
+        raise MetanetError(f"{source} must return real numbers, but returned {returned!r:.80}.") from None
+    if count is not None and numbers.size != count:
+        raise MetanetError(f"{source} must return {count} number{'s' * (count != 1)}, but returned {numbers.size}.")
+    return numbers
+
+
+def _real(value: Any) -> Any:
+    if type(value) is np.ndarray and value.dtype.kind in "fiub":
+        return value
+    if isinstance(value, float | Real | Decimal):
+        try:
+            return float(value)
+        except OverflowError:
+            return math.inf if value > 0 else -math.inf  # type: ignore[operator]
+    if isinstance(value, list | tuple):
+        return [_real(item) for item in value]
+    if isinstance(value, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(value), np.nan, _real(value.data))
+    if hasattr(value, "detach"):  # a tensor, which may record gradients or lie on a GPU
+        return _real(value.tolist())
+    array = np.asarray(value)
+    if array.dtype.kind in "fiub":
+        return array
+    if array.dtype.hasobject and hasattr(value, "__array__"):
+        return _real(array.tolist())
+    raise TypeError(f"{value!r:.40} is not a real number")
 
 
 def as_points(candidates: ArrayLike, dim: int, name: str = "Candidates") -> Points:
     """Candidates as a contiguous (n, dim) array. One vector counts as one candidate."""
     try:
-        points = np.ascontiguousarray(candidates, dtype=np.float64)
+        points = np.ascontiguousarray(_real(candidates), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise MetanetError(f"{name} must be numbers in the shape (n, {dim}): {error}") from error
     if points.ndim > 2 or points.shape[-1] != dim:
@@ -74,7 +114,7 @@ def as_box(pair: object, dim: int, name: str) -> Box:
 
 def _sides(lows: Any, highs: Any, dim: int) -> Box:
     low, high = (
-        np.broadcast_to([limit if end is None else float(end) for end in side.flat], dim)
+        np.broadcast_to([limit if end is None else float(_real(end)) for end in side.flat], dim)
         for side, limit in ((lows, -np.inf), (highs, np.inf))
     )
     # Past this, the width of the range overflows.

@@ -1,21 +1,18 @@
 """What an optimizer minimizes."""
 
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core.problems.arrays import Box, Points, Values, Vector, as_box
+from metanet.core.problems.arrays import Box, Points, Values, Vector, as_box, as_numbers
 from metanet.core.support import limits, settings
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.fingerprints import digest, traits
-from metanet.core.support.workers import Workers
-
-if TYPE_CHECKING:
-    from metanet.core.optimizers.moves import Moves
-    from metanet.core.optimizers.tracker import Tracker
+from metanet.core.support.fingerprints import digest
 
 
 class Costs(NamedTuple):
@@ -30,7 +27,9 @@ class Costs(NamedTuple):
 
 
 class Problem(ABC):
-    """A function of a vector, to be minimized. A subclass needs only `evaluate`.
+    """A function of a vector, to be minimized. A subclass needs only `evaluate`; each other method it defines is used.
+
+    `evaluate`, `gradient` and `validate` are given the run's threads if they have a parameter `workers`.
 
     Args:
         dim: The length of the vector.
@@ -38,22 +37,19 @@ class Problem(ABC):
         init_range: Where to start looking, in the same form. By default the bounds.
     """
 
-    #: Evaluations charged for `gradient`, or None without one.
-    gradient_cost: int | None = None
-    #: Evaluations charged for `normal_equations`, or None without them.
-    normal_equations_cost: int | None = None
-    has_residuals = False
-    #: Whether `evaluate` takes `cutoff=`.
-    uses_cutoff = False
-    #: Whether `validate` works. `costs` must then be set too.
-    has_validation = False
-    costs: Costs | None = None
+    #: Tells this problem from others of its class and shape.
+    name: str | None = None
+    #: The relative difference that rounding may make between two values of one point.
+    tolerance = 1e-9
     #: The spacing of each coordinate's grid, where values between its points make no difference.
     grid: Vector | None = None
+    #: Each coordinate's L1 coefficient, for methods that can set it to exactly zero.
+    l1_weights: Vector | None = None
+    #: Whether the coordinates are a network's weights, for which the algorithms' published ranges hold.
+    is_network = False
     #: Whether evaluation is compiled code, which Ctrl-C must not break into.
     is_compiled = False
-    #: Whether the fingerprint covers code, so that a harmless edit changes it.
-    may_be_edited = False
+    _withdrawn: tuple[str, ...] = ()
 
     def __init__(self, dim: int, bounds: Any = None, init_range: Any = None) -> None:
         settings.check("dim", dim, "int", low=1)
@@ -61,37 +57,22 @@ class Problem(ABC):
         self.dim = int(dim)
         self.bounds: Box | None = None if bounds is None else as_box(bounds, dim, "bounds")
         self.init_range: Box | None = None if init_range is None else as_box(init_range, dim, "init_range")
-        if self.init_range is not None and not np.isfinite(self.init_range).all():
+        if (start := self.init_range) and not np.isfinite(start).all():
             raise MetanetError(f"init_range must be finite; got {init_range!r}.")
-        if (
-            self.bounds
-            and self.init_range
-            and ((self.init_range[0] > self.bounds[1]) | (self.init_range[1] < self.bounds[0])).any()
-        ):
+        if start and self.bounds and ((start[0] > self.bounds[1]) | (start[1] < self.bounds[0])).any():
             raise MetanetError("init_range lies outside the bounds.")
 
     @abstractmethod
-    def evaluate(self, candidates: ArrayLike, cutoff: ArrayLike | None = None) -> Values:
-        """The value of each row of `candidates`, (n, dim) -> (n,).
-
-        A problem with `uses_cutoff` may give +inf for a candidate whose value exceeds its `cutoff`.
-        """
+    def evaluate(self, candidates: ArrayLike) -> Values:
+        """The value of each row, (n, dim) -> (n,). With a parameter `cutoff`, it may give +inf for values above it."""
 
     def evaluate_one(self, x: Vector) -> float:
         """The value of one point, which is left unchanged. Override it where that can skip the cost of a batch."""
-        return float(np.asarray(self.evaluate(x[None])).item())
-
-    def evaluate_in_parallel(self, points: Points, cutoff: ArrayLike | None, workers: Workers) -> Values:
-        """The same values as `evaluate`, one task a candidate."""
-        return collect((values[0] for values in workers.map(self.evaluate, points[:, None])), len(points))
+        return as_numbers(self.evaluate(x[None]), 1, "evaluate").item()
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value at `x` and its gradient."""
         raise MetanetError(f"{type(self).__name__} has no gradient.")
-
-    def gradient_in_parallel(self, x: Vector, workers: Workers) -> tuple[float, Vector]:
-        """The same as `gradient`, on several threads where that helps."""
-        return self.gradient(x)
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The value at `x` and the residuals whose squares add up to it."""
@@ -105,12 +86,8 @@ class Problem(ABC):
         """Each point's error on held-out data, and a smoother loss there that breaks ties."""
         raise MetanetError(f"{type(self).__name__} has no validation data.")
 
-    def validate_in_parallel(self, points: Points, workers: Workers) -> tuple[Values, Values]:
-        """The same as `validate`, on several threads where that helps."""
-        return self.validate(points)
-
-    def compiled_moves(self, tracker: "Tracker", x: Points, f: Values) -> "Moves | None":
-        """A faster way to change one coordinate of these members at a time, if the problem has one."""
+    def compiled_moves(self, tracker: Any, x: Points, f: Values) -> Any:
+        """A faster `Moves` over these members, which reports to this `Tracker`, or None."""
         return None
 
     def model(self, x: Vector) -> Any:
@@ -121,19 +98,43 @@ class Problem(ABC):
         """Called with the chosen point when a run ends, however it ends."""
 
     def fingerprint(self) -> str:
-        """Tells this problem from others, so that a checkpoint or stored run is never used for the wrong one."""
-        return digest(type(self).__qualname__, self.dim, self.bounds, self.init_range, traits(self.evaluate))
+        """A hash of what is declared, never of code. Whether the values are the same is checked by rescoring."""
+        return digest(self.dim, self.bounds, self.init_range, self.name)
 
+    def defines(self, method: str) -> bool:
+        """Whether this problem has its own version of an optional method, such as "gradient"."""
+        function = getattr(getattr(self, method), "__func__", getattr(self, method))
+        return function is not getattr(Problem, method) and getattr(function, "__qualname__", "") not in self._withdrawn
 
-def collect(values: Iterable[Any], count: int) -> Values:
-    """Gathers values as they are computed. If one raises, those before it ride on the exception, and are not lost."""
-    gathered = np.empty(count)
-    done = 0
-    try:
-        for value in values:
-            gathered[done] = value
-            done += 1
-    except BaseException as error:
-        error.values_so_far = gathered[:done]  # type: ignore[attr-defined]
-        raise
-    return gathered
+    def withdraw(self, method: Callable[..., Any]) -> None:
+        """Says that a method of its class, as in `Mine.gradient`, cannot work for this instance. An override counts."""
+        self._withdrawn += (method.__qualname__,)
+
+    def takes(self, method: str, parameter: str) -> bool:
+        """Whether a method has this optional parameter."""
+        return parameter in inspect.signature(getattr(self, method)).parameters
+
+    @cached_property
+    def gradient_cost(self) -> int | None:
+        """Evaluations charged for `gradient`: 1 unless it is set, and None without a gradient."""
+        return 1 if self.defines("gradient") else None
+
+    @cached_property
+    def normal_equations_cost(self) -> int | None:
+        """Evaluations charged for `normal_equations`: `dim` unless it is set, and None without them."""
+        return self.dim if self.defines("normal_equations") else None
+
+    @cached_property
+    def has_residuals(self) -> bool:
+        """Whether it defines `residuals`."""
+        return self.defines("residuals")
+
+    @cached_property
+    def has_validation(self) -> bool:
+        """Whether it defines `validate`."""
+        return self.defines("validate")
+
+    @cached_property
+    def costs(self) -> Costs | None:
+        """Unless it is set, validating a point is taken to cost as much as evaluating it."""
+        return Costs(1e3, 1e3, 1e3) if self.has_validation else None

@@ -2,39 +2,53 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from metanet.core.problems.problem import Problem
+from metanet.core.problems.arrays import Point
+from metanet.core.problems.rescoring import scores_alike
+from metanet.core.running import migration
 from metanet.core.running.snapshot import Restorer, Snapshot
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path, require_writable
 from metanet.core.support.fingerprints import digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+class OtherRun(MetanetError):
+    """The checkpoint holds a different run."""
 
 
 class CheckpointFile:
-    """A file saved at intervals. `saved` describes the run that it held when opened; it is empty for a new one."""
+    """A file that one run holds until `close`. `saved` describes the run that was in it; it is empty for a new one."""
 
     def __init__(self, path: PathLike, every: float) -> None:
-        self.path, self.every = path, every
-        require_writable(path)
-        self.saved: dict[str, Any] = {}
+        import filelock
+
+        self.path, self.every, self._due = path, every, 0.0
         self.identity: dict[str, Any] = {}
-        self.state: Any = None
-        self.arrays: dict[str, np.ndarray] = {}
-        file = local_path(path)
-        if file.exists() and file.stat().st_size:
-            _, content, self.arrays = load_archive(path, "checkpoint", FORMAT_VERSION)
-            match content:
-                case {"run": {"seed": int(seed)} as run, "state": state} if seed >= 0:
-                    self.saved, self.state = run, state
-                case _:
-                    raise MetanetError(f"{path} is damaged: it does not describe a run.")
-        self._due = 0.0
+        require_writable(path)
+        file = local_path(path).resolve()
+        self._lock = filelock.FileLock(file.with_name(f".{digest(file.name)[:12]}.lock"))
+        try:
+            self._lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise MetanetError(f"Another run is using the checkpoint {path}. Name another file.") from None
+        try:
+            self.version, self.saved, self.state, self.arrays = _read(path)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with suppress(OSError):  # Windows cannot remove an open file; there, releasing it does.
+            Path(self._lock.lock_file).unlink()
+        self._lock.release()
 
     def claim(self, identity: dict[str, Any], labels: dict[str, str]) -> None:
         """Takes the file for a run, unless it holds one that differs in any key of `labels`."""
@@ -43,8 +57,8 @@ class CheckpointFile:
             if self.saved and self.saved.get(key) != identity[key]:
                 raise self.refusal(label + (f" ({self.saved.get(key)}, not {identity[key]})" if key == label else ""))
 
-    def refusal(self, what: str) -> MetanetError:
-        return MetanetError(f"The checkpoint {self.path} is from another {what}. It is untouched; name another file.")
+    def refusal(self, what: str) -> OtherRun:
+        return OtherRun(f"The checkpoint {self.path} is from another {what}. It is untouched; name another file.")
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
@@ -58,32 +72,53 @@ class CheckpointFile:
         self._due = ended + (max(self.every, 20 * (ended - began)) if self.every else 0)
 
 
+def _read(path: PathLike) -> tuple[int, dict[str, Any], Any, dict[str, np.ndarray]]:
+    if not (local_path(path).is_file() and local_path(path).stat().st_size):
+        return FORMAT_VERSION, {}, None, {}
+    match load_archive(path, "checkpoint", FORMAT_VERSION):
+        case version, {"run": {"seed": int(seed)} as run, "state": state}, arrays if seed >= 0:
+            return version, run, state, arrays
+    raise MetanetError(f"{path} is damaged: it does not describe a run.")
+
+
 def saved_seed(path: PathLike) -> int | None:
-    return CheckpointFile(path, 0).saved.get("seed")
+    return _read(path)[1].get("seed")
 
 
 class Checkpoint(CheckpointFile):
     """The checkpoint of one `minimize` run."""
 
-    def attach(self, search: Any, problem: Problem, identity: dict[str, Any]) -> None:
+    def attach(self, search: Any, identity: dict[str, Any]) -> None:
         """Resumes a freshly started search, if there is anything to resume."""
-        shape = digest(problem.dim, problem.bounds, problem.init_range)
+        tracker, monitor, problem, other = (
+            search.tracker,
+            search.monitor,
+            search.tracker.source,
+            "problem, or other data",
+        )
         labels = {"algorithm": "algorithm", "seed": "seed", "shape": "problem", "x0": "warm start"}
+        shape = digest(problem.dim, problem.bounds, problem.init_range)
+        # Format 1 hashed a function's bytecode, so there rescoring alone decides.
+        labels |= {"problem": other} if self.version > 1 else {}
         self.claim(identity | {"shape": shape, "problem": problem.fingerprint()}, labels)
-        edited = self.saved and self.saved.get("problem") != self.identity["problem"]
-        if edited and not problem.may_be_edited:
-            raise self.refusal("problem, or other data")
         self._fresh = Snapshot(search)
         if not self.saved:
             return
         try:
-            Restorer(self.arrays, self._fresh.classes).restore(self.state, search)
+            if self.version == 1:
+                migration.from_format_1(self.state, self.arrays)
+            restorer = Restorer(self.state, self.arrays, self._fresh.classes)
+            restorer.restore(self.state, search)
+            for optimizer, population in restorer.changed:
+                optimizer.carry_on(population)
+            points = [Point(x.reshape(tracker.dim), float(f)) for x, f in filter(None, (tracker.best, monitor.first))]
+            chosen = [Point(x.reshape(tracker.dim), float(f)) for x, f in filter(None, [monitor.chosen])]
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             raise MetanetError(
                 f"{self.path} does not fit this version of {identity['algorithm']}: {error!r}."
             ) from error
-        if edited and not _scores_alike(problem, search.monitor.best):
-            raise self.refusal("problem, or other data")
+        if not (scores_alike(problem, points) and scores_alike(problem, chosen, lambda x: tracker.validate(x)[0])):
+            raise self.refusal(f"{other}: its points now have other values")
 
     def save(self, search: Any) -> None:
         def encode() -> tuple[Any, dict[str, np.ndarray]]:
@@ -91,10 +126,3 @@ class Checkpoint(CheckpointFile):
             return snapshot.tree, snapshot.arrays
 
         self.write(encode)
-
-
-def _scores_alike(problem: Problem, best: Any) -> bool:
-    """Whether edited code is still the same function, as after fixing the bug that stopped the run."""
-    if best is None or best.f == 0 or not np.isfinite(best.f):
-        return False
-    return bool(problem.evaluate(best.x[None].copy())[0] == best.f)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from metanet.core.support.errors import unknown_name
-from metanet.core.support.files import PathLike, replacing
+from metanet.core.support.files import PathLike, replacing, require_same_kind
 
 
 def figure_format(path: PathLike) -> str:
@@ -15,6 +15,8 @@ def figure_format(path: PathLike) -> str:
     suffix, known = Path(path).suffix.lower().lstrip(".") or "png", ("png", "svg", "pdf", "jpg", "jpeg", "eps")
     if suffix not in known:
         raise unknown_name("image format", suffix, known)
+    if not Path(path).suffix:
+        require_same_kind(path, "a PNG image", lambda file: file.read(4) == b"\x89PNG")
     return suffix
 
 

@@ -20,8 +20,8 @@ class Monitor:
     def __init__(self) -> None:
         self.next_look = 1
         self.history: list[HistoryRow] = []
-        self.best: Point | None = None
-        self.finder = ""
+        #: The best point of the first look. A resumed run rescores it, since many functions agree at their minimum.
+        self.first: Point | None = None
         #: The point that did best on validation, with its error as `f`.
         self.chosen: Point | None = None
         self.chosen_loss = math.inf
@@ -33,29 +33,19 @@ class Monitor:
 
     def look(self, tracker: Tracker, population: Population, seconds: float, validate: bool = True) -> Progress:
         """Scores the population on validation, adds a row to the history, and sets `next_look`."""
-        evaluations, problem = tracker.evaluations, tracker.source
-        for member in tracker.family():
-            if member.best is not None and (self.best is None or member.best.f < self.best.f):
-                self.best, self.finder = member.best, member.label
-                if not problem.has_validation:
-                    self.improved_at = evaluations
-        if self.best is not None:
-            population = population.including(self.best)
-        errors = self._validate(tracker, population) if validate and problem.has_validation and self.best else None
-        best = math.nan if self.best is None else self.best.f
+        evaluations, best, validates = tracker.evaluations, tracker.best, tracker.source.has_validation
+        x, f = best or (None, math.nan)
+        if best and not validates and (not self.history or f != self.history[-1][2]):
+            self.improved_at = evaluations
+        self.first, population = self.first or best, population.including(best)
+        errors = self._validate(tracker, population) if validate and validates and best else None
         self._schedule(tracker, len(population.f))
-        self.history.append(
-            (evaluations, seconds, best, math.nan if errors is None else float(errors.min()), self.finder)
-        )
-        validation = None if self.chosen is None else self.chosen.f
-        return Progress(
-            evaluations, seconds, None if self.best is None else self.best.x, best, validation, population, errors
-        )
+        lowest_error = math.nan if errors is None else float(errors.min())
+        self.history.append((evaluations, seconds, f, lowest_error, tracker.finder))
+        return Progress(evaluations, seconds, x, f, self.chosen.f if self.chosen else None, population, errors)
 
     def _validate(self, tracker: Tracker, population: Population) -> np.ndarray:
-        problem, workers = tracker.source, tracker.workers
-        scores = problem.validate_in_parallel(population.x, workers) if workers else problem.validate(population.x)
-        errors, losses = (np.fmin(each, np.inf) for each in scores)
+        errors, losses = tracker.validate(population.x)
         lead = np.lexsort((losses, errors))[0]
         if self.chosen is None or (errors[lead], losses[lead]) < (self.chosen.f, self.chosen_loss):
             self.chosen, self.chosen_loss = Point(population.x[lead].copy(), float(errors[lead])), float(losses[lead])
@@ -77,7 +67,7 @@ class Monitor:
                 cost_of_look = _LOOK_OVERHEAD + members * costs.validation
                 step = max(step, math.ceil(_WORK_PER_LOOK * cost_of_look * since / (work - self._work)))
             self._work = work
-        self.next_look = evaluations + step
+        self.next_look = evaluations + min(step, max(_LEAST_STEP, evaluations // 2))  # A curve needs its points.
 
     def over_fitting(self) -> bool:
         """Whether training has gone on improving for a long time while validation has got clearly worse.
@@ -89,6 +79,5 @@ class Monitor:
         if self.chosen is None or evaluations < 2 * turning_point:
             return False
         best_then = next(row[2] for row in self.history if row[0] >= turning_point)
-        return best < best_then - 0.2 * abs(best_then) and self._latest_loss > self._lowest_loss + 0.05 * abs(
-            self._lowest_loss
-        )
+        has_worsened = self._latest_loss > self._lowest_loss + 0.05 * abs(self._lowest_loss)
+        return has_worsened and best < best_then - 0.2 * abs(best_then)

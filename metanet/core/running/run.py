@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,7 @@ from metanet.core.support import limits, settings
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.core.support.fingerprints import digest
-from metanet.core.support.interrupts import DeferredInterrupt
+from metanet.core.support.interrupts import DeferredInterrupt, termination_as_interrupt
 from metanet.core.support.jit import clock
 from metanet.core.support.workers import Workers
 
@@ -65,7 +65,7 @@ def minimize(
         patience: Stop after this many evaluations without improvement, on validation if there is any.
         seed: Repeats a run. Without it, one is drawn and recorded in the result.
         x0: A point or points to start from. They are evaluated first, within the budget.
-        callback: Called with a `Progress` at each row of the history. Returning True stops the run.
+        callback: Called with a `Progress` at each row of the history. Returning True, or 1, stops the run.
         progress: Show a progress bar.
         threads: Spread evaluation over this many threads. The result does not depend on it.
         executor: Send each candidate of a batch to this `concurrent.futures` executor.
@@ -85,31 +85,27 @@ def minimize(
         raise MetanetError("executor must be a concurrent.futures.Executor. For Dask, use client.get_executor().")
     starts = warm_start(x0, problem)
 
-    file = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every)
-    saved = {} if file is None else file.saved
-    seed = settings.choose_seed(saved.get("seed") if seed is None else seed)
-    horizon = whole("horizon", saved.get("horizon")) or rules.budget or optimizer.default_budget(problem)
-    rules.add_defaults(horizon)
-
     with ExitStack() as stack:
+        file = None if checkpoint is None else stack.enter_context(closing(Checkpoint(checkpoint, checkpoint_every)))
+        saved = {} if file is None else file.saved
+        seed = settings.choose_seed(saved.get("seed") if seed is None else seed)
+        horizon = whole("horizon", saved.get("horizon")) or rules.budget or optimizer.default_budget(problem)
+        rules.add_defaults(horizon)
         workers = stack.enter_context(closing(Workers(threads, executor))) if threads > 1 or executor else None
         search = Search(Tracker(problem, optimizer.name, workers), optimizer, Monitor(), starts)
         run = Run(search, rules, repr(optimizer), seed, callback, file)
         optimizer.start(search.tracker, np.random.default_rng(seed), max(1, horizon - len(starts)))
         if file is not None:
-            file.attach(
-                search, problem, {"algorithm": run.spec, "seed": seed, "horizon": horizon, "x0": digest(starts)}
-            )
+            file.attach(search, {"algorithm": run.spec, "seed": seed, "horizon": horizon, "x0": digest(starts)})
         done = search.tracker.evaluations
         if rules.budget is not None and done > rules.budget:
-            raise MetanetError(
-                f"The checkpoint has spent {done:,} evaluations, more than the budget of {rules.budget:,}."
-            )
+            raise MetanetError(f"The checkpoint has spent {done:,}, more than the budget of {rules.budget:,}.")
         if progress:
             from metanet.core.running.progress import ProgressBar
 
             run.bar = stack.enter_context(closing(ProgressBar(optimizer.name, rules.budget, done)))
-        return run.finish()
+        with nullcontext() if file is None else termination_as_interrupt():
+            return run.finish()
 
 
 def warm_start(x0: ArrayLike | None, problem: Problem) -> Points:
@@ -134,7 +130,7 @@ class Search:
     def __post_init__(self) -> None:
         self.start_values = np.empty(0)
         if len(self.starts):
-            self.tracker.for_part("x0", "x0", self.tracker.workers)
+            self.tracker.for_part("x0", "x0")
 
     def advance(self, n: int) -> None:
         done = len(self.start_values)
@@ -171,9 +167,7 @@ class Run:
             raise
         result = self.result(stopped)
         if result is None:
-            raise MetanetError(
-                f"All {self.search.tracker.evaluations:,} evaluations gave NaN, so there is no best point."
-            )
+            raise MetanetError(f"All {self.search.tracker.evaluations:,} values were NaN, so there is no best point.")
         if stopped == "seconds" and (skipped := self.search.optimizer.unreached()):
             advice = "Stages share out evaluations, not time: give a budget that fits the time."
             warnings.warn(f"Time ran out before {' and '.join(skipped)} began. {advice}", stacklevel=3)
@@ -201,7 +195,7 @@ class Run:
             if evaluations == look_at:
                 seen = search.monitor.look(tracker, _population(search.optimizer), search.seconds)
                 wish = self.callback(seen) if self.callback is not None else None
-                stopped = "callback" if wish is True or wish is np.True_ else rules.met_by_search(search.monitor)
+                stopped = "callback" if _is_one(wish) else rules.met_by_search(search.monitor)
             stopped = stopped or rules.met_by_spending(evaluations, now - began)
             if self.bar is not None:
                 self.bar.show(evaluations, seen)
@@ -217,14 +211,14 @@ class Run:
             # What ended the run may have broken the optimizer, or may be raised again by validation.
             if stopped not in ("error", "interrupted"):
                 raise
-            monitor, population = self._last_look(Population(np.empty((0, tracker.dim)), np.empty(0)), validate=False)
-        if monitor.best is None:
+            monitor, population = self._last_look(Population.empty(tracker.dim), validate=False)
+        if (best := tracker.best) is None:
             return None
-        chosen = monitor.chosen or monitor.best
+        chosen = monitor.chosen or best
         tracker.source.conclude(chosen.x)
         return Result(
-            x=monitor.best.x,
-            f=monitor.best.f,
+            x=best.x,
+            f=best.f,
             evaluations=tracker.evaluations,
             seconds=search.seconds,
             stopped=stopped,
@@ -232,7 +226,7 @@ class Run:
             seed=self.seed,
             chosen=chosen.x,
             validation=None if monitor.chosen is None else monitor.chosen.f,
-            population=population.including(monitor.best).best(),
+            population=population.including(best).best(),
             problem=tracker.source,
             rows=monitor.history,
         )
@@ -248,9 +242,13 @@ class Run:
         return monitor, population
 
 
+def _is_one(wish: Any) -> bool:
+    """Not every true value: a callback that only logs may return whatever `write` did."""
+    wish = wish.item() if getattr(wish, "shape", None) == () else wish
+    return isinstance(wish, int) and wish == 1
+
+
 def _population(optimizer: Optimizer) -> Population:
     if not isinstance(population := optimizer.population, Population):
-        raise MetanetError(
-            f"{optimizer.name}.population must be a metanet.Population, not {type(population).__name__}."
-        )
+        raise MetanetError(f"{optimizer.name}.population must be a Population, not {type(population).__name__}.")
     return population

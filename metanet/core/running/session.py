@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Population, Values, as_points
+from metanet.core.problems.arrays import Points, Population, Values, as_numbers, as_points
 from metanet.core.problems.problem import Problem
 from metanet.core.running.monitor import Monitor
 from metanet.core.running.result import Result
@@ -34,7 +34,7 @@ class _Relay(Problem):
         self.questions: SimpleQueue[Points | BaseException | None] = SimpleQueue()
         self.answers: SimpleQueue[Values | None] = SimpleQueue()
 
-    def evaluate(self, candidates: ArrayLike, cutoff: ArrayLike | None = None) -> Values:
+    def evaluate(self, candidates: ArrayLike) -> Values:
         self.questions.put(as_points(candidates, self.dim))
         values = self.answers.get()
         if values is None:
@@ -101,11 +101,15 @@ class Session:
 
     def tell(self, values: ArrayLike) -> None:
         """Takes one value for each point that `ask` gave, in order. NaN ranks worst."""
-        count, numbers = len(self._open_batch()), np.asarray(values)
-        if numbers.dtype.kind not in "fiub" or numbers.size != count:
-            raise MetanetError(f"tell needs one number for each of the {count} points asked; got {values!r:.80}.")
+        count = len(self._open_batch())
+        try:
+            numbers = as_numbers(values, count, "tell")
+        except MetanetError:
+            raise MetanetError(
+                f"tell needs one number for each of the {count} points asked; got {values!r:.80}."
+            ) from None
         self._batch, self._waiting = None, True
-        self._relay.answers.put(numbers.astype(np.float64).reshape(-1))
+        self._relay.answers.put(numbers)
         self._catch_up()
 
     @property
@@ -151,7 +155,7 @@ class Session:
         news, search = self._relay.questions.get(), self._run.search
         self._waiting, search.seconds = False, clock() - self._began
         if search.tracker.evaluations >= search.monitor.next_look:
-            search.monitor.look(search.tracker, Population(np.empty((0, self._relay.dim)), np.empty(0)), search.seconds)
+            search.monitor.look(search.tracker, Population.empty(self._relay.dim), search.seconds)
         if isinstance(news, np.ndarray):
             self._batch = news
         elif news is None:

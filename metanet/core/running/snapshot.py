@@ -6,13 +6,17 @@ and function. An object leaves attributes out by naming them in `transient`.
 
 import random
 from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterator
 from enum import Enum
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from metanet.core.optimizers.hybrid import Hybrid
+from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Point, Population
+from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 
 _BUILT_IN: dict[str, type] = {
@@ -85,7 +89,13 @@ class Snapshot:
             raise _refusal(path, f"a {type(value).__name__}")
         state = {name: item for name, item in vars(value).items() if name not in _transient(value)}
         kind = self._class_of(value, path)
-        return {"object": kind, "state": {k: self._encode(v, f"{path}.{k}") for k, v in state.items()}}
+        node = {"object": kind, "state": {k: self._encode(v, f"{path}.{k}") for k, v in state.items()}}
+        if isinstance(value, Optimizer):
+            node["version"] = value.state_version
+            # All that a later version of this search can be sure to understand. A hybrid's is in its parts.
+            if "problem" in state and value.problem.best and not isinstance(value, Hybrid):
+                node["population"] = self._encode(Population(*map(np.array, value.population)), path)
+        return node
 
     def _class_of(self, value: object, path: str) -> str:
         name = type(value).__qualname__
@@ -120,24 +130,36 @@ def _refusal(path: str, what: str) -> MetanetError:
 class Restorer:
     """Lays a snapshot over the freshly started objects that it was taken from."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], classes: dict[str, Any]) -> None:
+    def __init__(self, tree: Any, arrays: dict[str, np.ndarray], classes: dict[str, Any]) -> None:
         self._arrays, self._classes = arrays, classes
+        self._nodes = {node["id"]: node for node in nodes(tree) if "id" in node}
         self._made: dict[int, Any] = {}
+        #: The searches whose state has changed form, left as they started, and the populations that they had.
+        self.changed: list[tuple[Optimizer, Population]] = []
 
     def restore(self, node: Any, fresh: Any = None) -> Any:
         if not isinstance(node, dict):
             return node
-        if "same" in node:
-            return self._made[node["same"]]
+        if (number := node.get("same", node.get("id"))) in self._made:
+            return self._made[number]
+        node = self._nodes[number] if "same" in node else node  # Its first use may have been passed over.
         value = self._restore_object(node, fresh) if "object" in node else self._restore_data(node, fresh)
-        self._made[node.get("id", -1)] = value
+        if number is not None:
+            self._made[number] = value
         return value
 
     def _restore_object(self, node: dict[str, Any], fresh: Any) -> Any:
+        saved_as = node["object"], node.get("version", 1)
+        if isinstance(fresh, Optimizer) and saved_as != (type(fresh).__qualname__, fresh.state_version):
+            if held := [self.restore(inner["population"]) for inner in nodes(node) if "population" in inner]:
+                self.changed.append((fresh, Population.join(*held)))
+            vars(fresh).update({"told": node["state"].get("told", 0)} if hasattr(fresh, "told") else {})
+            return fresh
         kind = self._classes[node["object"]]
         value = self._made[node["id"]] = fresh if type(fresh) is kind else object.__new__(kind)
-        state = {name: self.restore(item, vars(value).get(name)) for name, item in node["state"].items()}
-        state |= {name: item for name, item in vars(value).items() if name in _transient(value)}
+        kept = _transient(value) | {field.name for field in settings.fields(value)}
+        state = {name: item for name, item in vars(value).items() if name in kept}
+        state |= {name: self.restore(item, vars(value).get(name)) for name, item in node["state"].items()}
         vars(value).clear()
         vars(value).update(state)
         return value
@@ -196,6 +218,15 @@ class Restorer:
             (state, seeds and np.random.SeedSequence(**seeds | {"pool_size": min(seeds["pool_size"], 256)}))
         )
         return generator
+
+
+def nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    """Every encoded value in a snapshot that is not a plain one."""
+    if isinstance(tree, dict):
+        yield tree
+        tree = [*tree["state"].values(), tree.get("population")] if "object" in tree else list(tree.values())
+    for branch in tree if isinstance(tree, list) else ():
+        yield from nodes(branch)
 
 
 def _transient(value: object) -> set[str]:

@@ -25,15 +25,13 @@ class StopRules:
             self.budget, self.over_fitting = budget, self.target is None
 
     def next_look(self, monitor: Monitor) -> int:
-        return (
-            monitor.next_look if self.patience is None else min(monitor.next_look, monitor.improved_at + self.patience)
-        )
+        return min(monitor.next_look, monitor.improved_at + (self.patience or monitor.next_look))
 
     def met_by_search(self, monitor: Monitor) -> str | None:
         """The rules that depend on the last look alone, so that a seeded run always ends at the same evaluation."""
         if not monitor.history:
             return None
-        if self.target is not None and monitor.best is not None and monitor.best.f <= self.target:
+        if self.target is not None and monitor.history[-1][2] <= self.target:
             return "target"
         if self.patience is not None and monitor.history[-1][0] - monitor.improved_at >= self.patience:
             return "patience"

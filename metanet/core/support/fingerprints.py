@@ -3,6 +3,7 @@
 import dis
 import functools
 import hashlib
+import math
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -17,9 +18,12 @@ def digest(*parts: Any) -> str:
     """A hash of arrays, of values with a stable repr, and of lists of them."""
     hasher = hashlib.sha256()
     for part in parts:
-        if isinstance(part, np.ndarray) and not part.dtype.hasobject:
+        if hasattr(part, "dtype") and not isinstance(part, np.generic | type) and not np.dtype(part.dtype).hasobject:
             hasher.update(f"{part.dtype}{part.shape}".encode())
-            hasher.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+            # A slice at a time, since it may stand for an array that is too large to spell out.
+            rows = max(1, 2**22 // max(1, math.prod(part.shape[1:])))
+            for piece in (part[at : at + rows] for at in range(0, part.shape[0], rows)) if part.shape else [part]:
+                hasher.update(np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data)
         else:
             hasher.update((digest(*part) if isinstance(part, list | tuple) else repr(part)).encode() + b"\0")
     return hasher.hexdigest()

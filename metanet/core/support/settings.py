@@ -1,22 +1,21 @@
 """Settings: dataclass fields whose type and range are checked for every algorithm alike."""
 
 import dataclasses
-import math
+import inspect
 import secrets
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Sequence
+from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from metanet.core.support.errors import MetanetError, unknown_name
 
-_KINDS: dict[str, tuple[Any, str]] = {
-    "int": (Integral, "a whole number"),
-    "float": (Real, "a finite number"),
-    "bool": (bool | np.bool_, "True or False"),
-    "str": (str, "text"),
-}
+_WORDS = {int: "a whole number", float: "a finite number", bool: "True or False", str: "text", NoneType: "None"}
+_BY_NAME = {kind.__name__: kind for kind in (int, float, bool, str, list)} | {"None": NoneType}
 
 
 def setting(
@@ -34,25 +33,26 @@ def setting(
 def check(
     name: str,
     value: Any,
-    kind: str,
+    kind: Any,
     low: float | None = None,
     high: float | None = None,
     above: float | None = None,
     choices: Collection[str] | None = None,
 ) -> None:
-    """Refuses a value by name. `kind` is an annotation such as "int | None"; unfamiliar types pass unchecked."""
-    kinds = [part.strip() for part in kind.split("|")]
-    if value is None and "None" in kinds:
-        return
-    if set(kinds) <= {*_KINDS, "None"} and not any(_is_kind(value, each) for each in kinds):
-        wanted = " or ".join(_KINDS[each][1] for each in kinds if each in _KINDS)
-        raise MetanetError(f"{name} must be {wanted}, not {value!r}.")
+    """Refuses a value by name. `kind` is a type, or the text of a plain one such as "int | None"."""
+    if isinstance(kind, str):
+        kinds = [_BY_NAME.get(part.strip(), Any) for part in kind.split("|")]
+    else:
+        kinds = list(get_args(kind)) if get_origin(kind) in (Union, UnionType) else [kind]
+    if not any(_fits(value, each) for each in kinds):
+        wanted = " or ".join(_describe(each) for each in kinds if each is not NoneType)
+        raise MetanetError(f"{name} must be {wanted}, not {value!r:.80}.")
     if choices is not None and isinstance(value, str) and value not in choices:
         raise unknown_name(name, value, choices)
-    if low is None and high is None and above is None:
+    if value is None or (low is None and high is None and above is None):
         return
-    for number in value if isinstance(value, list | tuple) else [value]:
-        if not _is_kind(number, "float"):
+    for number in np.array(value, dtype=object).flat:
+        if not _fits(number, float):
             raise MetanetError(f"{name} must be a finite number, not {number!r}.")
         if low is not None and number < low:
             raise MetanetError(f"{name}={number} is out of range: the nearest valid value is {low}.")
@@ -71,23 +71,50 @@ def choose_seed(seed: int | None) -> int:
 def check_fields(configured: Any) -> None:
     """Checks each field of a dataclass against its annotation and its `setting` range."""
     for field in fields(configured):
-        kind = field.type.__name__ if isinstance(field.type, type) else str(field.type)
         rules = {key: field.metadata.get(key) for key in ("low", "high", "above", "choices")}
-        check(field.name, getattr(configured, field.name), kind, **rules)
+        check(field.name, getattr(configured, field.name), _type_of(type(configured), field.name), **rules)
 
 
 def fields(configured: Any) -> list[dataclasses.Field[Any]]:
     """The dataclass fields that the constructor takes."""
-    return (
-        [field for field in dataclasses.fields(configured) if field.init]
-        if dataclasses.is_dataclass(configured)
-        else []
-    )
+    declared = dataclasses.fields(configured) if dataclasses.is_dataclass(configured) else ()
+    return [field for field in declared if field.init]
 
 
-def _is_kind(value: Any, kind: str) -> bool:
-    if kind not in _KINDS or not isinstance(value, _KINDS[kind][0]):
-        return False
-    if kind in ("int", "float"):
-        return not isinstance(value, bool) and -math.inf < value < math.inf and (kind == "int" or abs(value) < 1e308)
-    return True
+@cache
+def _type_of(owner: type, name: str) -> Any:
+    """A field's annotation, resolved alone so that one which names a local class costs the others nothing."""
+    base = next(base for base in owner.__mro__ if name in inspect.get_annotations(base))
+    written = inspect.get_annotations(base)[name]
+    try:
+        scope = getattr(sys.modules.get(base.__module__), "__dict__", {})
+        return get_type_hints(SimpleNamespace(__annotations__={name: written}), scope)[name]
+    except (NameError, TypeError, AttributeError, SyntaxError):
+        return str(written)
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    origin, arguments = get_origin(kind) or kind, get_args(kind)
+    if origin in (Union, UnionType):
+        return any(_fits(value, each) for each in arguments)
+    if origin is Literal:
+        return any(_fits(value, type(each)) and value == each for each in arguments)
+    if origin in (int, float):
+        is_number = isinstance(value, Integral if origin is int else Real) and not isinstance(value, bool)
+        return is_number and (origin is int or abs(value) <= sys.float_info.max)
+    if origin in (list, tuple, Sequence, np.ndarray):  # A spec spells all of these as lists.
+        if not isinstance(value, list | tuple | range | np.ndarray):
+            return False
+        if origin is tuple and arguments and arguments[-1] is not ...:
+            return len(value) == len(arguments) and all(map(_fits, value, arguments))
+        return origin is np.ndarray or not arguments or all(_fits(item, arguments[0]) for item in value)
+    try:
+        return isinstance(value, bool | np.bool_ if origin is bool else origin)
+    except TypeError:  # Any, a protocol or a type variable
+        return True
+
+
+def _describe(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return "one of " + ", ".join(map(repr, get_args(kind)))
+    return _WORDS.get(kind) or f"a {kind.__name__ if isinstance(kind, type) else str(kind).rpartition('abc.')[2]}"
