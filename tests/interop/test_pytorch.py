@@ -114,14 +114,14 @@ def test_mistakes_are_named(rows):
 
 
 def test_a_checkpoint_tells_losses_of_one_name_apart(rows, tmp_path):
-    module = nn.Linear(rows[0].shape[1], int(rows[1].max()) + 1)
+    module = convolutional()
 
     def run(budget, **options):
         problem = TorchProblem(module, nn.CrossEntropyLoss(**options), *rows)
-        return metanet.minimize(problem, "pso", budget=budget, checkpoint=tmp_path / "run")
+        return minimize(problem, "pso", budget=budget, checkpoint=tmp_path / "run")
 
     assert run(40).f >= run(60).f
-    with pytest.raises(metanet.MetanetError, match="another problem"):
+    with pytest.raises(MetanetError, match="another problem"):
         run(80, label_smoothing=0.1)
 
 

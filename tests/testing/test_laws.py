@@ -132,11 +132,6 @@ class LiftsTheBounds(Sound):
         self.problem.bounds = None
 
 
-class TakesAnything(Sound):
-    def __init__(self, offspring=10, **ignored):
-        super().__init__(offspring)
-
-
 class SkipsTheChecks(Sound):
     def __post_init__(self):
         pass
@@ -178,7 +173,6 @@ BROKEN = [
     (10, SpoilsTheBest, "rescored"),
     (11, NeedsBounds, "NoneType"),
     (11, LiftsTheBounds, "outside the bounds"),
-    (12, TakesAnything, "accepted no_such_setting"),
     (12, SkipsTheChecks, "accepted offspring=0"),
     (13, Ungrateful, "Given the minimum"),
     (14, Blind, "did not get below"),

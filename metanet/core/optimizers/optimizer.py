@@ -41,8 +41,9 @@ class Optimizer(ABC):
     def __new__(cls, *args: Any, **given: Any) -> Self:
         if any(isinstance(item, dataclasses.Field) for item in vars(cls).values()):
             raise MetanetError(f"{cls.__name__} uses setting(), so it needs the decorator @dataclass.")
-        if (args or given) and not dataclasses.is_dataclass(cls):
-            raise MetanetError(f"{cls.__name__} has no setting {[*given, *args][0]!r}. Settings are dataclass fields.")
+        constructor = next(base for base in cls.__mro__ if "__init__" in vars(base))
+        if (args or given) and "__dataclass_fields__" not in vars(constructor):
+            raise MetanetError(f"{cls.__name__} cannot take {[*given, *args][0]!r}: settings must be dataclass fields.")
         refuse_unknown_settings(cls.__name__, given, [field.name for field in settings.fields(cls)])
         if taken := _taken_settings(cls):
             raise MetanetError(f"{cls.__name__} cannot have a setting {taken[0]!r}: metanet uses that name. Rename it.")
