@@ -141,7 +141,7 @@ def test_headers_are_told_from_data(tmp_path, content, names, rows):
 
 
 def test_a_stray_word_late_in_a_large_file_changes_no_other_number(tmp_path, monkeypatch):
-    monkeypatch.setattr("metanet.data.reading.grid.BATCH_CELLS", 400)
+    monkeypatch.setattr("metanet.data.reading.delimited.BLOCK_CHARACTERS", 400)
     values = np.random.default_rng(0).uniform(1, 9, 900).round(3)
     values[0] = 0.5
     lines = [f"{value};{row % 2}".replace(".", ",") for row, value in enumerate(values)]

@@ -51,13 +51,19 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def evident_decimal(texts: Iterable[str]) -> str | None:
     """The decimal mark, if some texts can be read with only one: 4,1 and 1,234.5 tell, but 1,234 does not."""
+    votes = decimal_votes(texts)
+    return "." if votes > 0 else "," if votes < 0 else None
+
+
+def decimal_votes(texts: Iterable[str]) -> int:
+    """How many more texts need a decimal point than a decimal comma. A lead of 50 settles it."""
     votes = 0
     for text in texts:
         if "." in text or "," in text:
             votes += int(np.isnan(read_number(text, ","))) - int(np.isnan(read_number(text, ".")))
             if abs(votes) >= 50:
                 break
-    return "." if votes > 0 else "," if votes < 0 else None
+    return votes
 
 
 def read_numbers(column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

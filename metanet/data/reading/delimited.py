@@ -1,135 +1,192 @@
-"""Text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
+"""Text files whose cells are separated by commas, semicolons, tabs, bars or spaces.
 
-import csv
+The first lines give the separator and the header. Every line below is then read by the same rules, wherever it stands.
+"""
+
 import io
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import TextIO
 
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
 from metanet.data.cells.numerals import is_number
-from metanet.data.reading.grid import SAMPLE_ROWS, assemble, batches_of, sample_decimal
-from metanet.data.reading.layout import Row, find_layout
+from metanet.data.cells.text import NO_VALUE
+from metanet.data.reading.columns import find_decimal, text_columns
+from metanet.data.reading.grid import assemble
+from metanet.data.reading.layout import find_layout
+from metanet.data.reading.records import WHITESPACE, Record, Row, cut, cut_regular, first_records, records
+from metanet.data.reading.separators import find_separator, usual_width
 from metanet.data.reading.table import Expected, Table
 
-# Commas and spaces also occur inside cells, so they come last.
-_SEPARATORS = "\t;|, "
+BLOCK_CHARACTERS = 2**23
 
 
-def read_delimited(path: Path, expected: Expected, codec: str) -> Table:
-    """Reads text, which may be compressed."""
-    source = path if path.is_file() else pa.py_buffer(path.read_bytes())  # a pipe can be read only once
-    with _text(source, codec) as text:
-        head = list(islice(text, SAMPLE_ROWS))
-    separator = _find_separator(head)
-    sample = list(_rows(head, separator, strict=False))
-    if not any(any(row) for _, row in sample):
+def read_delimited(head: list[str], rest: TextIO, expected: Expected) -> Table:
+    """Reads a file from its first lines and the stream of the others."""
+    separator = find_separator(head, expected)
+    sample = first_records(head, separator)
+    if not any(any(record.cells) for record in sample) and not (expected.every_row and sample):
         raise MetanetError("the file is empty.")
-    if (widest := max(len(row) for _, row in sample)) > limits.TABLE_COLUMNS:
+    if (widest := max(len(record.cells) for record in sample)) > limits.TABLE_COLUMNS:
         raise MetanetError(f"it has {widest:,} columns; the limit is {limits.TABLE_COLUMNS:,}.")
-    layout = find_layout([row for _, row in sample], expected)
-    body = [row for _, row in sample[layout.start :] if any(row)]
-    width = _usual_width(body) if body else 0
+    layout = find_layout([record.cells for record in sample], expected)
+    rows = [record.cells for record in sample[layout.start :] if record.cells]
     if layout.header:
-        header = _mended(layout.header, body, width, separator)
-        layout = replace(layout, header=header)
-        needed = max(place for place, name in enumerate(header, 1) if name)
-        width = max(len(header), width if separator != " " and not any(any(row[len(header) :]) for row in body) else 0)
-    else:
-        needed = width
-    decimal = sample_decimal(body) or ("." if separator == "," else None)
-
-    skipped_lines = sample[layout.start - 1][0] if layout.start else 0
-    if codec == "utf-8-sig" and len(head) == SAMPLE_ROWS and separator != " " and f"{separator} " not in head[-1]:
-        # Arrow is several times quicker, but reads only regular files and cannot say which line is wrong.
-        with suppress(pa.ArrowInvalid):
-            return assemble(_arrow_batches(source, separator, skipped_lines, width), width, layout, decimal, expected)
-    with _text(source, codec) as text:
-        rows = ((line, row) for line, row in _rows(text, separator, strict=True) if line > skipped_lines)
-        return assemble(batches_of(rows, width, needed), width, layout, decimal, expected)
+        layout = replace(layout, header=_mended(layout.header, list(filter(any, rows)), separator))
+    shape = _Shape.of(separator, layout.header, rows)
+    for record in sample[: layout.start]:
+        shape.refuse_swallowed_rows(record)
+    skipped = sum(len(record.lines) for record in sample[: layout.start])
+    body = _Body(shape, rest, skipped + 1)
+    columns = body.read("".join(head[skipped:]))
+    table = assemble(columns, layout, find_decimal(columns, "." if separator == "," else None), expected)
+    if expected.every_row and (blank := body.blank_lines - body.final_blank_lines):
+        return replace(table, notes=(*table.notes, f"Skipped blank lines, which have no cells: {blank:,}."))
+    return table
 
 
-def _text(source: Path | pa.Buffer, codec: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(pa.input_stream(source), encoding=codec, newline="")
-
-
-def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[int, Row]]:
-    """Each row's cells, with the number of its last line."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    lines = (line if line.strip(" \r\n") else "" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    start = 1
-    try:
-        for row in reader:
-            if row:
-                yield reader.line_num, [cell.strip() for cell in row]
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise MetanetError(f"the row at line {start} has a misplaced quote, or a cell too long ({error}).") from error
-
-
-def _usual_width(rows: list[Row]) -> int:
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda width: (counts[width], width))
-
-
-def _find_separator(head: list[str]) -> str:
-    """The first separator that cuts most lines into equally many cells."""
-    lines = [line for line in head if line.strip() and not line.startswith(("#", "```"))][:100]
-    if lines and lines[0].startswith("sep=") and len(lines[0].rstrip("\r\n")) == 5 and lines[0][4] in _SEPARATORS:
-        return lines[0][4]
-    shares, numeric = {}, {}
-    for separator in _SEPARATORS:
-        with suppress(MetanetError):
-            rows = [row for _, row in _rows(lines, separator, strict=False)]
-            if rows and (width := _usual_width(rows)) > 1:
-                shares[separator] = sum(len(row) == width for row in rows) / len(rows)
-                numeric[separator] = all(map(is_number, rows[-1]))
-    best = max(shares.values(), default=0)
-    regular = [separator for separator, share in shares.items() if share >= 0.75 * best]
-    if regular == [" "] and best < 0.6:
-        return ","
-    # "1,5 2,5" is two numbers, not three cells.
-    if regular == [",", " "] and numeric[" "] and not numeric[","]:
-        return " "
-    return regular[0] if regular else ","
-
-
-def _mended(header: Row, body: list[Row], width: int, separator: str) -> Row:
-    """Undoes single quotes around the names, NumPy's "# " before them, and R's leaving its row names without one."""
-    if all(name[0] == name[-1] == "'" for name in header if name):
-        header = [name[1:-1] for name in header]
-    if header[0] == "#" and separator == " " and len(header) == width + 1:
+def _mended(header: Row, body: list[Row], separator: str) -> Row:
+    """Undoes NumPy's "# " before the names, and R's leaving its row names without one."""
+    width = usual_width(body)
+    if header[0] == "#" and separator == WHITESPACE and len(header) == width + 1:
         return header[1:]
     if len(header) == width - 1 and separator in " \t" and len({row[0] for row in body}) == len(body):
         return ["", *header] if any(row[-1] for row in body) else header
     return [header[0].removeprefix("# "), *header[1:]] if header[0].casefold()[:5] != "# of " else header
 
 
-def _arrow_batches(
-    source: Path | pa.Buffer, separator: str, skipped_lines: int, width: int
-) -> Iterator[list[pa.Array]]:
-    names = [str(place) for place in range(width)]
-    with (
-        pyarrow.csv.open_csv(
-            pa.input_stream(source),
-            pyarrow.csv.ReadOptions(skip_rows=skipped_lines, column_names=names, block_size=2**22),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ) as reader,
-        ThreadPoolExecutor(1) as parser,
-    ):
-        # The next batch is parsed while the caller converts this one.
-        coming = parser.submit(next, reader, None)
-        while (batch := coming.result()) is not None:
-            coming = parser.submit(next, reader, None)
-            yield batch.columns
+@dataclass(frozen=True)
+class _Shape:
+    """What a row is like. It needs `least` cells and usually has `usual`; any beyond `width` must be empty."""
+
+    separator: str
+    width: int
+    least: int
+    usual: int
+    sample: list[Row]
+
+    @classmethod
+    def of(cls, separator: str, header: Row | None, sample: list[Row]) -> "_Shape":
+        usual = usual_width(list(filter(any, sample)) or sample) or 1
+        if not header:
+            return cls(separator, usual, usual, usual, sample)
+        least = max((place for place, name in enumerate(header, 1) if name), default=1)
+        return cls(separator, len(header), least, max(usual, least), sample)
+
+    def fitted(self, record: Record) -> Row:
+        """The row's cells, one for each column."""
+        self.refuse_swallowed_rows(record)
+        row, width = record.cells, self.width
+        if len(row) == width:
+            return row
+        filled = [cell for cell in row if cell]
+        too_long, too_short = any(row[width:]), bool(filled) and len(row) < self.least
+        if self.separator == "\t" and (too_long or too_short):
+            # Tabs doubled to line the columns up, or spaces typed for one.
+            words = [word for cell in filled for word in cell.split()]
+            if len(filled) == width:
+                return filled
+            if len(words) == width > 2 and sum(map(is_number, words)) >= width - 1:
+                return words
+        is_remark = len(row) == 1 and not is_number(row[0])
+        if too_long or (too_short and not is_remark):
+            hint = " Is a quote misplaced?" if '"' in record.lines[0] else ""
+            raise MetanetError(
+                f"line {record.number} has {len(row)} cells, but the table has {self.least} columns.{hint}"
+            )
+        return row[:width] + [""] * (width - len(row))
+
+    def refuse_swallowed_rows(self, record: Record) -> None:
+        """Two stray quotes make one valid cell of all between them. Unlike a long text's, its lines are like rows."""
+        if len(record.lines) == 1:
+            return
+        rows = [cut(line.replace('"', ""), self.separator) for line in record.lines if line.strip()]
+        # The line that opens the quote may have separators that were meant to be inside it.
+        rows[0] = rows[0][: self.usual]
+        rows = [row if self.least <= len(row) <= max(self.usual, self.width) else [] for row in rows]
+        if sum(map(bool, rows)) < 2:
+            return
+        numeric = self._numeric_places
+        alike = sum(bool(row) and all(_is_number_or_gap(row[p]) for p in numeric if p < len(row)) for row in rows)
+        # Without numbers to go by, a few lines of prose may have the right number of commas by chance.
+        if alike >= (2 if numeric or self.width > 3 else 4) and 2 * alike > len(rows):
+            raise MetanetError(
+                f"line {record.number} has a misplaced quote: with the one in line "
+                f"{record.number + len(record.lines) - 1}, it makes one cell of the rows between them."
+            )
+
+    @cached_property
+    def _numeric_places(self) -> list[int]:
+        columns = zip(*(row for row in self.sample if len(row) == self.usual), strict=True)
+        return [
+            place
+            for place, cells in enumerate(columns)
+            if all(map(_is_number_or_gap, cells)) and any(map(is_number, cells))
+        ]
+
+
+def _is_number_or_gap(cell: str) -> bool:
+    return cell.casefold() in NO_VALUE or is_number(cell)
+
+
+@dataclass
+class _Body:
+    """Reads the lines below the header, a block at a time. `line` is the number of the next."""
+
+    shape: _Shape
+    stream: TextIO
+    line: int
+    blank_lines: int = 0
+    final_blank_lines: int = 0
+
+    def read(self, start: str) -> list[pa.ChunkedArray]:
+        """The columns' text, from `start` and then the stream."""
+        chunks: list[list[pa.Array]] = [[] for _ in range(self.shape.width)]
+        size = max(BLOCK_CHARACTERS, BLOCK_CHARACTERS // 4000 * self.shape.width)
+        while block := start + self.stream.read(size) + self.stream.readline():
+            for parts, column in zip(chunks, self._regular(block) or self._line_by_line(block), strict=True):
+                parts += column.chunks
+            start = ""
+        return [pa.chunked_array(parts, pa.string()) for parts in chunks]
+
+    def _regular(self, block: str) -> list[pa.ChunkedArray] | None:
+        shape = self.shape
+        columns = cut_regular(block, shape.separator, shape.usual)
+        if columns is None or any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[shape.width :]):
+            return None
+        rows = len(columns[0])
+        lines = _count_lines(block)
+        self.line += lines
+        self.blank_lines += lines - rows
+        final = max(0, len(block) - len(block.rstrip("\n")) - 1) if lines > rows else 0
+        self.final_blank_lines = final if rows else self.final_blank_lines + lines
+        gaps = [pa.chunked_array([pa.repeat("", rows)]) for _ in range(shape.usual, shape.width)]
+        return columns[: shape.width] + gaps
+
+    def _line_by_line(self, block: str) -> list[pa.ChunkedArray]:
+        return text_columns(self._rows(block), self.shape.width)
+
+    def _rows(self, block: str) -> Iterator[Row]:
+        end = self.line + _count_lines(block)
+        # A quoted cell may run on past the block.
+        for record in records(chain(io.StringIO(block), self.stream), self.shape.separator, self.line):
+            self.line += len(record.lines)
+            # A row of one empty cell is written as a blank line.
+            if record.cells or self.shape.width == 1:
+                self.final_blank_lines = 0
+                yield self.shape.fitted(record)
+            else:
+                self.blank_lines += 1
+                self.final_blank_lines += 1
+            if self.line >= end:
+                return
+
+
+def _count_lines(block: str) -> int:
+    return block.count("\n") + (not block.endswith("\n"))

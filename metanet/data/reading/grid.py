@@ -1,157 +1,111 @@
-"""From rows of text to a table, a batch at a time, so that a large file is never held as text."""
+"""From columns of text to a table: without the rows that are no data, and with numbers where there are numbers."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from metanet.core.support.errors import MetanetError
-from metanet.data.cells.numerals import evident_decimal, is_number
+from metanet.data.cells.numerals import is_number
 from metanet.data.cells.text import NO_VALUE, tidy
-from metanet.data.reading.layout import Layout, Row
+from metanet.data.reading.columns import Decimal, as_measurements
+from metanet.data.reading.layout import Layout
+from metanet.data.reading.records import Row
 from metanet.data.reading.table import Expected, Table
 
-SAMPLE_ROWS = 200
-BATCH_CELLS = 500_000
-_GAPS = pa.array(["", "NA", "N/A", "n/a", "?", "NULL", "null", "#N/A"])
-_CODE = re.compile(r"0\d+|\d{16,}")
+Mask = NDArray[np.bool_]
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_LONGEST_FOOTER = 20
 
 
-def batches_of(rows: Iterable[tuple[int, Row]], width: int, needed: int) -> Iterator[list[pa.Array]]:
-    """Columns of text from (line number, cells). A row must have `needed` cells, and nothing beyond `width`."""
-
-    def fitted(line: int, row: Row) -> Row:
-        if len(row) == width:
-            return row
-        filled = [cell for cell in row if cell]
-        if any(row[width:]) and len(filled) == width:  # separators doubled to line the columns up
-            return filled
-        is_remark = len(row) == 1 and not is_number(row[0])
-        if any(row[width:]) or (filled and len(row) < needed and not is_remark):
-            raise MetanetError(f"line {line} has {len(row)} cells, but the table has {needed} columns.")
-        return row[:width] + [""] * (width - len(row))
-
-    remaining = (fitted(line, row) for line, row in rows)
-    while batch := list(islice(remaining, max(SAMPLE_ROWS, BATCH_CELLS // width))):
-        yield [pa.array(column, pa.string()) for column in zip(*batch, strict=True)]
-
-
-def sample_decimal(rows: Iterable[Sequence[str]]) -> Any:
-    """The decimal mark that the sample shows, if any."""
-    return evident_decimal(tidy(cell) for row in rows for cell in row)
-
-
-def assemble(batches: Iterable[list[pa.Array]], width: int, layout: Layout, decimal: Any, expected: Expected) -> Table:
-    """Builds the table, without empty columns at its edges, repeated headers or a footer."""
-    columns = [_Column(decimal) for _ in range(width)]
-    names = Table.of(pd.DataFrame(columns=range(width)), layout.header and (layout.header + [""] * width)[:width])
-    for name in filter(None, map(names.find, expected.verbatim)):
-        columns[names.names.index(name)].numeric = False
-    blank_parts = [np.zeros(0, dtype=bool)]
-    for batch in batches:
-        blank = np.ones(len(batch[0]), dtype=bool)
-        for column, cells in zip(columns, batch, strict=True):
-            column.add(cells)
-            if blank.any():
-                blank &= pc.equal(cells, "").to_numpy(zero_copy_only=False)
-        blank_parts.append(blank)
-    header = layout.header and (layout.header + [""] * width)[:width]
-    used = [place for place, column in enumerate(columns) if column.filled or (header and header[place])]
-    kept = range(min(used, default=0) if header else 0, max(used, default=-1) + 1)
-    frame = pd.DataFrame({place: columns[place].finish() for place in kept}, copy=False)
+def assemble(columns: list[pa.ChunkedArray], layout: Layout, decimal: Decimal, expected: Expected) -> Table:
+    """Builds the table. It uses up `columns`, or a large table would be held twice, as text and as numbers."""
+    header = layout.header
+    skipped, notes = _unwanted_rows(columns, header, expected)
+    if skipped.any():
+        for place in range(len(columns)):
+            columns[place] = columns[place].filter(~skipped)
+    kept = _used_places(columns, header)
     header = header and [header[place] for place in kept]
-    blank = np.concatenate(blank_parts)
-    footer = _footer(frame, blank)
-    unwanted = {"repeating the header": _repeated_headers(frame, header), "of totals or remarks": footer}
-    notes = [f"Skipped {layout.skipped} of the first rows as titles or units."] if layout.skipped else []
-    notes += [f"Skipped rows {reason}: {rows.sum():,}." for reason, rows in unwanted.items() if rows.any()]
-    # Bare separators between rows are a row of missing values, which must get its prediction.
-    below_table = np.logical_and.accumulate((blank | footer)[::-1])[::-1]
-    skipped = np.logical_or.reduce([below_table, *unwanted.values()])
-    return Table.of(
-        frame[~skipped] if skipped.any() else frame, header, decimal=decimal, untyped=True, notes=tuple(notes)
+    names = Table.of(pd.DataFrame(columns=kept), header)
+    verbatim = {kept[names.names.index(name)] for name in map(names.find, expected.verbatim) if name}
+
+    def convert(place: int) -> None:
+        if place not in verbatim:
+            columns[place] = as_measurements(columns[place], decimal)
+
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        list(pool.map(convert, kept) if len(skipped) > 10_000 else map(convert, kept))
+    frame = pd.DataFrame({place: pd.arrays.ArrowExtensionArray(columns[place]) for place in kept}, copy=False)
+    return replace(
+        names, frame=frame.set_axis(names.names, axis=1), decimal=decimal, untyped=True, notes=layout.notes + notes
     )
 
 
-class _Column:
-    """Keeps measurements as numbers. Anything else stays text, as do labels and codes, whose spelling matters."""
+def _used_places(columns: list[pa.ChunkedArray], header: Row | None) -> range:
+    """All but the empty, nameless columns at the edges. Without a header, those on the left count for position."""
 
-    def __init__(self, decimal: str | None) -> None:
-        self.decimal = decimal
-        self.numeric: bool | None = None
-        self.filled = False
-        self.whole = True
-        self.parts: list[pa.Array] = []
+    def is_used(place: int) -> bool:
+        return bool(header and header[place]) or pc.index(pc.not_equal(columns[place], ""), True).as_py() >= 0
 
-    def add(self, cells: pa.Array) -> None:
-        self.filled = self.filled or bool(pc.any(pc.not_equal(cells, "")).as_py())
-        if self.numeric is None:
-            sample = list(set(cells[:SAMPLE_ROWS].to_pylist()))
-            self.decimal = evident_decimal(sample) or self.decimal
-            self.whole = not any("." in cell or "," in cell for cell in sample)
-            certain = self.whole or self.decimal is not None
-            self.numeric = certain and len(sample) > 20 and not any(map(_CODE.fullmatch, sample))
-        if self.numeric:
-            numbers = self._numbers(cells)
-            if numbers is not None:
-                self.parts.append(numbers)
-                return
-            self.numeric = False
-            self.parts = [pc.replace_substring(part.cast(pa.string()), ".", self.decimal or ".") for part in self.parts]
-        self.parts.append(cells)
-
-    def _numbers(self, cells: pa.Array) -> pa.Array | None:
-        if self.decimal != ".":
-            if pc.any(pc.match_substring(cells, ".")).as_py():
-                return None
-            cells = pc.replace_substring(cells, ",", ".") if self.decimal else cells
-        with suppress(pa.ArrowInvalid):  # Looking for gaps first would take as long again.
-            return cells.cast(pa.float64())
-        try:
-            return pc.if_else(pc.is_in(cells, _GAPS), None, cells).cast(pa.float64())
-        except pa.ArrowInvalid:
-            return None
-
-    def finish(self) -> pd.Series:
-        """The whole column. The parts are let go at once, or a large table would be held twice."""
-        joined = pa.chunked_array(self.parts, pa.float64() if self.numeric else pa.string())
-        self.parts = []
-        if self.numeric and self.whole:
-            with suppress(pa.ArrowInvalid):
-                joined = joined.cast(pa.int64())
-        return pd.Series(pd.arrays.ArrowExtensionArray(joined))
+    places = range(len(columns))
+    last = next(filter(is_used, reversed(places)), places[-1])
+    return range(next(filter(is_used, places), 0) if header else 0, last + 1)
 
 
-def _texts(frame: pd.DataFrame, row: int) -> list[str]:
-    return ["" if pd.isna(cell) else tidy(cell) for cell in frame.iloc[row]]
+def _unwanted_rows(
+    columns: list[pa.ChunkedArray], header: Row | None, expected: Expected
+) -> tuple[Mask, tuple[str, ...]]:
+    """Which rows to skip, and the notes that say so."""
+    blank = np.ones(len(columns[0]), dtype=bool)
+    for column in columns:
+        if blank.any():
+            blank &= _equals(column, "")
+    repeated, footer = _repeated_headers(columns, header, expected), _footer(columns, blank)
+    notes = [f"Skipped rows repeating the header: {repeated.sum():,}."] if repeated.any() else []
+    if expected.every_row:
+        if footer.any():
+            notes.append(f"Last rows that may be totals or remarks, but are read as data: {footer.sum():,}.")
+        return repeated, tuple(notes)
+    if footer.any():
+        notes.append(f"Skipped rows of totals or remarks: {footer.sum():,}.")
+    below_table = np.logical_and.accumulate((blank | footer)[::-1])[::-1]
+    return repeated | below_table, tuple(notes)
 
 
-def _repeated_headers(frame: pd.DataFrame, header: Row | None) -> Any:
-    repeated = np.zeros(len(frame), dtype=bool)
-    if header and len(header) > 1 and frame.iloc[:, -1].dtype.kind in "OU":
-        for row in np.flatnonzero((frame.iloc[:, -1] == header[-1]).to_numpy(dtype=bool, na_value=False))[:1000]:
-            repeated[row] = _texts(frame, int(row)) == header
+def _equals(column: pa.ChunkedArray, text: str) -> Mask:
+    return np.array(pc.equal(column, text), dtype=bool)
+
+
+def _repeated_headers(columns: list[pa.ChunkedArray], header: Row | None, expected: Expected) -> Mask:
+    """Files that were joined leave these. A header of numbers or categories could be a row, so it is never sought."""
+    names = set(header or ()) - {""} - set(expected.categories)
+    if not header or len(header) < 2 or all(map(is_number, names)):
+        return np.zeros(len(columns[0]), dtype=bool)
+    repeated = _equals(
+        columns[max(place for place, name in enumerate(header) if name)], next(filter(None, header[::-1]))
+    )
+    for column, name in zip(columns, header, strict=True):
+        if repeated.any():
+            repeated[repeated] = [tidy(cell) == name for cell in column.filter(repeated).to_pylist()]
     return repeated
 
 
-def _footer(frame: pd.DataFrame, blank: Any) -> Any:
-    footer = np.zeros(len(frame), dtype=bool)
-    for row in np.flatnonzero(~blank)[:0:-1][:20].tolist() if frame.shape[1] > 1 else ():
-        filled = [(place, text) for place, text in enumerate(_texts(frame, row)) if text]
+def _footer(columns: list[pa.ChunkedArray], blank: Mask) -> Mask:
+    footer = np.zeros(len(blank), dtype=bool)
+    for row in np.flatnonzero(~blank)[:0:-1][:_LONGEST_FOOTER].tolist() if len(columns) > 1 else ():
+        cells = [column[row].as_py() for column in columns]
+        filled = [(place, text) for place, text in enumerate(map(tidy, cells)) if text]
         words = [(place, text) for place, text in filled if not is_number(text) and text.casefold() not in NO_VALUE]
         if len(words) != 1:
             break
         place, text = words[0]
         remark = len(filled) == 1 and place == 0 and (" " in text or not text[0].isalnum())
-        if not (remark or _TOTAL.fullmatch(text)) or Counter(frame.iloc[:, place].dropna())[text] > 1:
+        if not (remark or _TOTAL.fullmatch(text)) or _equals(columns[place], cells[place]).sum() > 1:
             break
         footer[row] = True
     return footer

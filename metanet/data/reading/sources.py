@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from metanet.core.support.errors import MetanetError
+from metanet.data.reading.frames import table_of_frame
 from metanet.data.reading.table import Expected, Table
 
 
@@ -23,7 +25,11 @@ def read_table(source: Any, expected: Expected | None = None, encoding: str | No
         frame = _frame(source)
     except (TypeError, ValueError) as error:
         raise MetanetError(f"Cannot read a table from this {type(source).__name__}: {error}") from error
-    from_array = isinstance(frame.columns, pd.RangeIndex) and not isinstance(source, pd.DataFrame | pd.Series)
+    if isinstance(source, pd.DataFrame):
+        table, levels = table_of_frame(frame, expected or Expected())
+        # As inputs they would be needed in predicting, and a frame's values, records and single rows lack them.
+        return replace(table, unused=tuple(table.names[:levels]))
+    from_array = isinstance(frame.columns, pd.RangeIndex) and not isinstance(source, pd.Series)
     return Table.of(frame, None if from_array else frame.columns)
 
 
