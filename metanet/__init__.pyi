@@ -35,7 +35,7 @@ from .core.support.limits import require_memory as require_memory
 from .core.support.noise import uniform_pair as uniform_pair
 from .core.support.settings import setting as setting
 from .data.dataset import Dataset as Dataset
-from .data.dataset import Split as Split
+from .data.encoding.split import Split as Split
 from .data.loading import load_dataset as load_dataset
 from .interop.estimators import MetaMLPClassifier as MetaMLPClassifier
 from .interop.estimators import MetaMLPRegressor as MetaMLPRegressor
@@ -44,7 +44,7 @@ from .interop.pytorch import TorchProblem as TorchProblem
 from .network.architecture import Architecture as Architecture
 from .network.architecture import Network as Network
 from .network.model import Model as Model
-from .network.model_file import load_model as load_model
+from .network.model import load_model as load_model
 from .network.problem import NeuralNetProblem as NeuralNetProblem
 from .network.simulated import SimulatedProblem as SimulatedProblem
 from .study.compare import compare as compare

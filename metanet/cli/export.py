@@ -11,7 +11,7 @@ import click
 def export(model_file: Path, output: str) -> None:
     """Write a saved model as ONNX, with its encoding."""
     from metanet.core.support.files import require_extension, require_writable
-    from metanet.network.model_file import load_model
+    from metanet.network.model import load_model
 
     require_writable(output, model_file)
     require_extension(output, ".onnx", "ONNX")

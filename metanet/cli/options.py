@@ -44,14 +44,21 @@ def _loss(_: click.Context, __: click.Parameter, text: str | None) -> Any:
         raise click.BadParameter("a cost matrix is written as [[0,1],[5,0]].") from None
 
 
-#: `target`, `drop`, `keep` and `task`, as `load_dataset` takes them.
+encoding_option = click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.  [default: UTF-8]")
+
+#: The arguments of `load_dataset` that `column_options` gives.
+COLUMN_OPTIONS = ("target", "drop", "keep", "task", "group", "time", "shuffle", "encoding")
 column_options = all_of(
     _columns("--target", "The column to predict; repeat for several.  [default: the last]"),
     _columns("--drop", "A column to leave out; repeat for several."),
-    _columns("--keep", "A column to use although it looks like an id; repeat for several."),
+    _columns("--keep", "A column to take as it is, although it looks like an id or misspelt; repeat for several."),
     click.option(
         "--task", type=click.Choice(["classification", "regression"], case_sensitive=False), help="Overrides the guess."
     ),
+    click.option("--group", metavar="COL", help="Keep each value's rows on one side.  [default: an id that repeats]"),
+    click.option("--time", metavar="COL", help="Test on the latest rows.  [default: a date that is in order]"),
+    click.option("--shuffle/--no-shuffle", default=None, help="Split at random, copies too; or test on the last rows."),
+    encoding_option,
 )
 
 #: `hidden`, `activation`, `loss` and `bits`, as `train` takes them.

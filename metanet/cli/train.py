@@ -5,14 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from metanet.cli.options import TABLES, column_options, network_options, refusing
+from metanet.cli.options import COLUMN_OPTIONS, TABLES, column_options, network_options, refusing
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import local_path, require_writable
 
 if TYPE_CHECKING:
     from metanet import Dataset, Model
-
-_LARGEST_CONFUSION = 30
 
 
 def _one_algorithm(_: click.Context, __: click.Parameter, specs: tuple[str, ...]) -> str:
@@ -59,14 +57,19 @@ def train(data: str, plot: str | None, output: str | None, as_json: bool, **opti
     """Train a network on DATA, a file or the name of a data set."""
     import metanet
     from metanet.core.optimizers.specs import is_auto
+    from metanet.core.support.archive import require_replaceable
     from metanet.training.train import seed_of_run
 
-    reading = {name: options.pop(name) for name in ("target", "drop", "keep", "task", "validation", "test")}
+    reading = {name: options.pop(name) for name in (*COLUMN_OPTIONS, "validation", "test")}
     _check_files([data, reading["validation"], reading["test"]], [output, options["checkpoint"]], plot)
+    if output is not None:
+        require_replaceable(output, "model")
     if not is_auto(options["algorithm"]):
         metanet.get(options["algorithm"])
     options["seed"] = seed_of_run(options["seed"], options["checkpoint"])
-    dataset = metanet.load_dataset(data, seed=options["seed"], **reading)
+    dataset = metanet.load_dataset(data, seed=options["seed"], **reading).with_splitter(None)
+    if output is None:
+        click.echo("The model will not be saved: add -o model.safetensors to keep it.", err=True)
     click.echo(dataset.describe(), err=True)
     try:
         model = metanet.train(dataset, progress=True, **options)
@@ -94,37 +97,15 @@ def _check_files(inputs: list[Any], outputs: list[str | None], plot: str | None)
 
 
 def _deliver(model: "Model", dataset: "Dataset", output: str | None, plot: str | None, as_json: bool) -> None:
+    from metanet.cli.summary import summary
+
     try:
         if output is not None:
             model.save(output)
             click.echo(f"Saved the model to {output}.", err=True)
     finally:
-        click.echo(json.dumps(model.report) if as_json else _summary(model, dataset))
+        click.echo(json.dumps(model.report) if as_json else summary(model, dataset))
     if plot is not None:
         from metanet.core.running.curves import plot_history
 
         plot_history(model.history, f"{model.report['algorithm']} on {dataset.name}", plot)
-
-
-def _summary(model: "Model", dataset: "Dataset") -> str:
-    import pandas as pd
-
-    report = model.report
-    shapes = ", ".join(f"{report['networks'].count(shape)} × {shape}" for shape in dict.fromkeys(report["networks"]))
-    baseline = f"test, always the {'commonest class' if dataset.encoding.classes else 'mean'}"
-    rows = {name: report[name] for name in ("train", "validation", "test") if report[name]["rows"]}
-    rows |= {"test, before the search": report["converted"]} if "converted" in report and len(dataset.test) else {}
-    rows |= {baseline: report["baseline"] | {"rows": len(dataset.test)}} if len(dataset.test) else {}
-    names = {"loss": report["loss"], "error_pct": "error %"}
-    table = pd.DataFrame.from_dict(rows, orient="index").rename(columns=names)
-    lines = [
-        f"{report['algorithm']}, seed {report['seed']}: {report['evaluations']:,} evaluations "
-        f"in {report['seconds']:.1f} s (stopped: {report['stopped']})",
-        f"Model: {shapes.removeprefix('1 × ')}, {report['weights']:,} weights",
-        *report.get("notes", ()),
-        "",
-        table.to_string(na_rep="", float_format="{:.4g}".format),
-    ]
-    if dataset.encoding.classes and len(dataset.test) and dataset.outputs <= _LARGEST_CONFUSION:
-        lines += ["", "Confusion matrix, test rows:", model.confusion(dataset.test).to_string()]
-    return "\n".join(lines)

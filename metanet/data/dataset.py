@@ -1,37 +1,33 @@
 """Encoded rows, split for training, validation and testing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
-from metanet.data.encoding.encoding import Encoding, Label, listing
+from metanet.data.cells.text import listing
+from metanet.data.columns.targets import Label
+from metanet.data.encoding.arrays import splits_of_arrays
+from metanet.data.encoding.encoding import Encoding
+from metanet.data.encoding.split import Split
 
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Inputs `x` (rows, inputs), with `y` as class indices (rows,) or standardised targets (rows, outputs)."""
-
-    x: NDArray[np.float32]
-    y: NDArray[Any]
-    weight: NDArray[np.float32] | None = None
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def take(self, indices: Any) -> "Split":
-        """The rows at these indices, or under this mask or slice."""
-        weight = None if self.weight is None else self.weight[indices]
-        return Split(np.ascontiguousarray(self.x[indices]), self.y[indices], weight)
+#: Splits a table again, given a seed and perhaps a fold and the number of folds.
+Splitter = Callable[[int, tuple[int, int] | None], "Dataset"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Three splits and the encoding that made them. Validation and test may have no rows."""
+    """Three splits and the encoding that made them. Validation and test may have no rows.
+
+    Attributes:
+        splitting: Which split was made, and why.
+        previous: For a series, the target that came before each test row's, encoded as `test.y` is.
+    """
 
     name: str
     train: Split
@@ -40,6 +36,10 @@ class Dataset:
     encoding: Encoding
     credit: str = ""
     notes: tuple[str, ...] = ()
+    splitting: str = "as given."
+    previous: NDArray[Any] | None = None
+    # No argument, so that a copy with other rows cannot be resampled from the table that it no longer stands for.
+    _splitter: Splitter | None = field(default=None, init=False)
 
     @classmethod
     def from_arrays(
@@ -52,11 +52,51 @@ class Dataset:
         validation: tuple[ArrayLike, ArrayLike] | None = None,
         test: tuple[ArrayLike, ArrayLike] | None = None,
         classes: Sequence[Label] | None = None,
+        shuffle: bool = False,
     ) -> "Dataset":
-        """Takes numeric inputs as they are, with no scaling and no split. `classes` fixes the list of labels."""
-        from metanet.data.arrays import dataset_from_arrays
+        """Takes numeric inputs as they are, with no scaling and no split. `classes` fixes the list of labels.
 
-        return dataset_from_arrays(name, [(x, y), validation, test], task, classes)
+        Copies of a row stay in one of `auto`'s folds, unless `shuffle` says that the rows are independent.
+        """
+        splits, encoding = splits_of_arrays([(x, y), validation, test], task, classes, shuffle)
+        return cls(name, splits[0], splits[1], splits[2], encoding)
+
+    def with_splitter(self, splitter: Splitter | None) -> "Dataset":
+        """A copy that `resample` asks `splitter` about. Without one, it holds on to no table."""
+        copy = replace(self)
+        object.__setattr__(copy, "_splitter", splitter)
+        return copy
+
+    def renamed(self, name: str, credit: str = "") -> "Dataset":
+        """A copy under another name, which can still be resampled."""
+        return replace(self, name=name, credit=credit).with_splitter(self._splitter)
+
+    @property
+    def can_resample(self) -> bool:
+        """False if the split was published, or given as tables or arrays."""
+        return self._splitter is not None
+
+    @property
+    def in_time_order(self) -> bool:
+        """Whether the test rows are the future, so that the seed has no say in the split."""
+        return self.train.times is not None
+
+    def resample(self, seed: int, fold: int | None = None, folds: int | None = None) -> "Dataset":
+        """The same table split by another seed, with an encoding fitted on its own training rows.
+
+        With `folds`, the test rows are fold number `fold`, from 0, and one seed's folds hold each row once. In time
+        order they are periods of the later half of the rows instead, each tested after learning from all before it.
+        """
+        if self._splitter is None:
+            raise MetanetError(f"{self.name} comes with its own splits, so it cannot be split again.")
+        settings.check("seed", seed, "int", low=0)
+        if fold is None and folds is None:
+            return self._splitter(seed, None).renamed(self.name, self.credit)
+        settings.check("folds", folds, "int", low=2)
+        assert folds is not None
+        settings.check("fold", fold, "int", low=0, high=folds - 1)
+        assert fold is not None
+        return self._splitter(seed, (fold, folds)).renamed(self.name, self.credit)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {self.task}, {self.rows:,} rows, {self.inputs} inputs, {self.outputs} outputs>"
@@ -81,7 +121,7 @@ class Dataset:
         return len(self.train) + len(self.validation) + len(self.test)
 
     def describe(self) -> str:
-        """What was understood: rows, task, target, each column's role, and anything left out."""
+        """What was understood: rows, split, task, target, each column's role, and anything left out."""
         encoding = self.encoding
         by_role = defaultdict(list)
         for feature in encoding.features:
@@ -92,6 +132,7 @@ class Dataset:
         lines = [
             f"{self.name}: {self.rows:,} rows "
             f"({len(self.train):,} training, {len(self.validation):,} validation, {len(self.test):,} test)",
+            f"Split: {self.splitting}",
             f"Target: {listing(encoding.targets)} ({self.task}{classes})",
             f"Inputs: {self.inputs:,}, from {len(encoding.features):,} columns",
             *(f"  {role}: {listing(names)}" for role, names in by_role.items()),

@@ -13,8 +13,9 @@ import pandas as pd
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import local_path
+from metanet.data.columns.targets import one_hot_block
 from metanet.data.dataset import Dataset
-from metanet.data.preparing import prepare
+from metanet.data.preparing import Preparation
 from metanet.data.proben1 import read_proben1
 from metanet.data.reading.sources import read_table
 from metanet.data.reading.table import Expected, Table
@@ -29,10 +30,14 @@ def load_dataset(
     drop: Columns = (),
     keep: Columns = (),
     task: str | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    shuffle: bool | None = None,
     validation: Any = None,
     test: Any = None,
     seed: int | None = 0,
     sample_weight: Any = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """Reads, splits and encodes a data set.
 
@@ -40,12 +45,16 @@ def load_dataset(
         source: A registered name, a path, a DataFrame, a 2-D array, an (X, y) pair, or a Dataset.
         target: The column or columns to predict; by default the last.
         drop: Columns to leave out.
-        keep: Columns to use although they look like ids or free text.
+        keep: Columns to take as they are: never as ids, with no spellings merged and no wild value set aside.
         task: "classification" or "regression"; by default a guess from the target.
+        group: The column whose rows stay on one side of every split. By default, an id that repeats.
+        time: The column of dates or numbers whose latest rows are held out. By default, a date that is in order.
+        shuffle: True if the rows are independent, copies included. False holds out the table's last rows.
         validation: A table of its own, or the share of the rows to hold out; by default 0.2.
         test: The same, for the test rows.
         seed: Decides the split.
         sample_weight: One weight for each row of `source`.
+        encoding: Of text files, such as "cp1252"; by default UTF-8.
     """
     settings.check("seed", seed, "int | None", low=0)
     seed = int(seed or 0)
@@ -53,6 +62,7 @@ def load_dataset(
     if (ready := _ready_made(source, seed)) is not None:
         options: dict[str, Any] = {"target": targets or None, "drop": dropped or None, "keep": kept or None}
         options |= {"validation": validation, "test": test, "sample_weight": sample_weight}
+        options |= {"group": group, "time": time, "shuffle": shuffle, "encoding": encoding}
         options["task"] = None if task == ready.task else task
         if given := [option for option, value in options.items() if value is not None]:
             raise MetanetError(
@@ -65,7 +75,7 @@ def load_dataset(
             raise MetanetError("target cannot be set for an (X, y) pair: y is the target.")
         table, targets = join_pair(source)
     else:
-        table = read_table(source, Expected(targets + dropped + kept))
+        table = read_table(source, Expected(targets + dropped + kept + _as_list(group) + _as_list(time)), encoding)
     dropped = list(dict.fromkeys(table.require(name, "column to drop") for name in dropped))
     targets = list(dict.fromkeys(table.require(name, "target column") for name in targets))
     kept = [table.require(name, "column to keep") for name in kept]
@@ -73,25 +83,40 @@ def load_dataset(
         raise MetanetError(f"The column {both[0]!r} cannot be both kept and dropped.")
     if not len(table) or not table.names:
         raise MetanetError(f"The table has no {'columns' if len(table) else 'rows'}.")
-    if not targets:
-        targets = [name for name in table.names if name not in dropped][-1:]
+    targets = targets or _default_targets(table, dropped, task)
+    dropped += [name for name in table.unused if name not in (*dropped, *kept, *targets)]
     if not targets or set(targets) & set(dropped):
         raise MetanetError("The target cannot be dropped.")
-    held_out = [_held_out("validation", validation, table, targets), _held_out("test", test, table, targets)]
+    held_out = [
+        _held_out(role, choice, table, targets, encoding)
+        for role, choice in (("validation", validation), ("test", test))
+    ]
     if sum(part for part in held_out if not isinstance(part, Table)) >= 1:
         raise MetanetError("The validation and test shares leave no rows for training.")
-    return prepare(
+    preparation = Preparation(
         Path(source).name if isinstance(source, str | os.PathLike) else "table",
         table,
         targets,
         drop=dropped,
         keep=kept,
         task=task,
+        group=group,
+        time=time,
+        shuffle=shuffle,
         validation=held_out[0],
         test=held_out[1],
-        seed=seed,
         sample_weight=sample_weight,
     )
+    return preparation.dataset(seed)
+
+
+def _default_targets(table: Table, dropped: list[str], task: str | None) -> list[str]:
+    """Those that the file marks; or else the last column, with any that it is one-hot with."""
+    last = [name for name in table.names if name not in dropped][-1:]
+    if table.targets or not last or task == "regression":
+        return list(table.targets) or last
+    block = one_hot_block(table, last[0])
+    return block if block and len(block) < len(table.names) and not set(block) & set(dropped) else last
 
 
 def _as_list(columns: Columns) -> list[Any]:
@@ -130,7 +155,7 @@ def join_pair(pair: tuple[Any, ...]) -> tuple[Table, list[str]]:
     return replace(x, frame=joined.frame, untyped=False), joined.names[len(x.names) :]
 
 
-def _held_out(role: str, choice: Any, table: Table, targets: list[str]) -> Table | float:
+def _held_out(role: str, choice: Any, table: Table, targets: list[str], encoding: str | None) -> Table | float:
     if choice is None:
         return 0.2
     if isinstance(choice, Real):
@@ -142,4 +167,4 @@ def _held_out(role: str, choice: Any, table: Table, targets: list[str]) -> Table
         if len(names) != len(targets):
             raise MetanetError(f"{role} has {len(names)} targets, but the training rows have {len(targets)}.")
         return replace(own, frame=own.frame.rename(columns=dict(zip(names, targets, strict=True))))
-    return read_table(choice, Expected(table.names))
+    return read_table(choice, Expected(table.names), encoding)

@@ -1,79 +1,184 @@
 """From a user's tables to a data set: split the rows, fit the encoding on the training rows, and encode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
-from metanet.data.dataset import Dataset, Split
-from metanet.data.encoding import targets as targeting
-from metanet.data.encoding.encoding import Encoding, Label, listing
-from metanet.data.encoding.features import first_cell
-from metanet.data.encoding.roles import fit_column
+from metanet.data.cells.text import first_cell, listing
+from metanet.data.columns.options import option
+from metanet.data.columns.targets import class_indices, has_target, one_hot_block, read_targets, target_values
+from metanet.data.dataset import Dataset
+from metanet.data.encoding.encoding import Encoding, Notify
+from metanet.data.encoding.fitting import fit_encoding
+from metanet.data.encoding.giveaways import giveaways
+from metanet.data.encoding.scales import tame_range
+from metanet.data.encoding.split import Split
 from metanet.data.reading.table import Table
-from metanet.data.splitting.dealing import split_rows
+from metanet.data.splitting.copies import find_copies
+from metanet.data.splitting.dealing import Positions, fold_rows, split_rows
+from metanet.data.splitting.ties import find_ties
+
+_ROLES = ("training", "validation", "test")
 
 
-def prepare(
-    name: str,
-    table: Table,
-    targets: Sequence[str],
-    *,
-    drop: Sequence[str] = (),
-    keep: Sequence[str] = (),
-    task: str | None = None,
-    validation: Table | float = 0.0,
-    test: Table | float = 0.0,
-    seed: int = 0,
-    sample_weight: Any = None,
-) -> Dataset:
-    """`validation` and `test` are each a table of their own, or a share of `table`."""
-    notes = list(table.notes)
-    weight = _checked_weights(sample_weight, len(table))
-    if weight is not None:
-        table = _only(table, weight > 0, "a weight of zero", notes)
-    decimal = table.decimal
-    columns = [table[target] for target in targets]
-    if targeting.choose_task(columns, task, decimal) == "classification":
-        classes = targeting.find_classes(columns[0], table.untyped)
-        y: NDArray[Any] = targeting.class_indices(columns[0], classes)
-    else:
-        classes, y = (), targeting.target_values(columns, decimal)
-    labelled = _has_target(y)
-    table, y = _only(table, labelled, "no target", notes), y[labelled]
-    if not len(table):
-        raise MetanetError(f"No row has a value for the target {listing(targets)}.")
+class Preparation:
+    """A table whose targets have been read and whose rows' ties are known, ready to be split by any seed.
 
-    shares = [0.0 if isinstance(part, Table) else part for part in (validation, test)]
-    rows = split_rows(y if classes else np.zeros(len(y), dtype=np.int64), shares[0], shares[1], seed)
-    parts = [table.take(positions) for positions in rows]
-    encoding = _fit_encoding(parts[0], targets, drop, set(keep), classes, y[rows[0]])
-    if classes:
-        rare = [label for label, count in zip(classes, np.bincount(y), strict=True) if count < 5]
-        if rare:
-            notes.append(f"Classes with under 5 rows, too few to learn or test well: {listing(rare)}.")
+    `validation` and `test` are each a table of their own, or a share of `table`.
+    """
 
-    splits = []
-    for role, part, own in zip(("training", "validation", "test"), parts, (0, validation, test), strict=True):
+    def __init__(
+        self,
+        name: str,
+        table: Table,
+        targets: Sequence[str],
+        *,
+        drop: Sequence[str] = (),
+        keep: Sequence[str] = (),
+        task: str | None = None,
+        group: str | int | None = None,
+        time: str | int | None = None,
+        shuffle: bool | None = None,
+        validation: Table | float = 0.0,
+        test: Table | float = 0.0,
+        sample_weight: Any = None,
+    ) -> None:
+        settings.check("shuffle", shuffle, "bool | None")
+        group, time = (_tie_column(table, name, role, targets) for name, role in ((group, "group"), (time, "time")))
+        if shuffle and time is not None:
+            raise MetanetError("A table cannot be both shuffled and tested on its future. Give shuffle or time.")
+        self.name, self.targets, self.keep = name, list(targets), set(keep)
+        self.own = [part if isinstance(part, Table) else None for part in (None, validation, test)]
+        self.validation_share, self.test_share = (0 if isinstance(part, Table) else part for part in (validation, test))
+        self.notes = list(table.notes)
+        self.weight = checked_weights(sample_weight, len(table))
+        if self.weight is not None:
+            table = self._only(table, self.weight > 0, "a weight of zero")
+        read = read_targets([table[each] for each in targets], task, table.decimal, table.untyped, targets[0] in keep)
+        labelled = has_target(read.y)
+        self.notes += read.notes
+        self.table, self.y, self.classes = self._only(table, labelled, "no target"), read.y[labelled], read.classes
+        if not len(self.table):
+            raise MetanetError(f"No row has a value for the target {listing(targets)}.")
+        if self.weight is not None:
+            self.weight = self.weight[self.table[targets[0]].index]
+        shuffle = None if shuffle is None else bool(shuffle)
+        self.ties = find_ties(self.table, self.y, self.targets, drop, keep, group, time, shuffle)
+        self.unused = dict.fromkeys(drop, "dropped")
+        if self.ties.id_column is not None and self.ties.id_column not in keep:
+            self.unused[self.ties.id_column] = "the group"
+        self.notes += self._target_notes()
 
-        def notify(notice: str, role: str = role) -> None:
-            notes.append(f"In the {role} rows: {notice}")
+    def dataset(self, seed: int, fold: tuple[int, int] | None = None) -> Dataset:
+        """The split of this seed; or with `fold`, which is (number, count), one fold of its cross-validation."""
+        rows, notes = self._deal(seed, fold), list(self.notes)
+        y, weight = (self.y, self.weight) if self.classes else self._without_wild_values(rows, notes)
+        fitted = rows[0] if weight is None else rows[0][weight[rows[0]] > 0]
+        encoding, guesses = fit_encoding(
+            self.table, fitted, self.targets, self.classes, y[fitted], self.unused, self.keep
+        )
+        notes += [*guesses, *self.ties.notes]
+        encoded = y if self.classes else encoding.standardise(y)
+        sparse = encoding.is_sparse(len(y))
+        splits = []
+        for role, part, own in zip(_ROLES, rows, self.own, strict=True):
+            with _in_rows(role, notes) as notify:
+                if own is not None:
+                    splits.append(_encode_own(encoding, own, notify, sparse))
+                    continue
+                x = encoding.encode(replace(self.table.take(part), named=True, notes=()), notify, sparse=sparse)
+                facts = (None if each is None else each[part] for each in (weight, self.ties.groups, self.ties.times))
+                splits.append(Split(x, encoded[part], *facts))
+        notes += self._split_notes(splits, encoding)
+        previous = None if self.ties.previous is None or not len(rows[2]) else encoded[self.ties.previous[rows[2]]]
+        given = [role for role, own in zip(_ROLES, self.own, strict=True) if own is not None]
+        splitting = f"the {' and '.join(given)} rows are as given; the others " * bool(given) + self.ties.reason
+        data = Dataset(self.name, *splits, encoding, "", tuple(notes), splitting, previous)  # type: ignore[arg-type,call-arg]
+        return data.with_splitter(None if given else self.dataset)
 
-        try:
-            if isinstance(own, Table):
-                splits.append(_encode(encoding, own, None, notify))
-            else:
-                splits.append(_encode(encoding, replace(part, named=True, notes=()), weight, notify))
-        except MetanetError as error:
-            raise MetanetError(f"In the {role} rows: {error}") from error
-    return Dataset(name, splits[0], splits[1], splits[2], encoding, notes=tuple(notes))
+    def _only(self, table: Table, kept: NDArray[np.bool_], reason: str) -> Table:
+        if kept.all():
+            return table
+        self.notes.append(f"Left out {np.sum(~kept):,} of {len(kept):,} rows with {reason}.")
+        return table.take(np.flatnonzero(kept))
+
+    def _deal(self, seed: int, fold: tuple[int, int] | None) -> list[Positions]:
+        groups, times = self.ties.groups, self.ties.times
+        strata = self.y if self.classes else np.zeros(len(self.y), dtype=np.int64)
+        if fold is None:
+            rows = split_rows(strata, self.validation_share, self.test_share, seed, groups, times)
+            if self.test_share and not len(rows[2]) and (groups is not None or times is not None):
+                raise MetanetError(
+                    f"The table has too few groups or times to hold any out. It is split {self.ties.reason}"
+                )
+            return rows
+        folds = fold_rows(self.y, fold[1], np.random.default_rng(seed), groups, times)
+        if len(folds) < fold[1]:
+            raise MetanetError(f"{self.name} has rows, groups or times enough for only {len(folds)} folds.")
+        known, test = folds[fold[0]]
+        share = self.validation_share / (1 - self.test_share)
+        ties = (None if each is None else each[known] for each in (groups, times))
+        train, validation, _ = split_rows(strata[known], share, 0, seed + fold[0], *ties)  # type: ignore[arg-type]
+        return [known[train], known[validation], np.sort(test)]
+
+    def _without_wild_values(self, rows: list[Positions], notes: list[str]) -> tuple[Any, Any]:
+        """The targets and weights, with no weight on a wild value that training would meet. Test rows stay."""
+        y, weight, known = self.y.copy(), self.weight, np.concatenate(rows[:2])
+        for place, name in enumerate(self.targets):
+            low, high = (-np.inf, np.inf) if name in self.keep else tame_range(y[known, place])
+            wild = (y[:, place] < low) | (y[:, place] > high)
+            tested = wild & np.isin(np.arange(len(y)), rows[2]) if wild.any() else wild
+            if tested.any():
+                example = first_cell(self.table[name], tested)
+                notes.append(f"In the test rows: {name!r} holds a wild value, {example}, which sways the score.")
+            if (wild := wild & ~tested).any():
+                notes.append(
+                    f"{name!r} holds wild values, which training ignores: {wild.sum():,}, such as "
+                    f"{first_cell(self.table[name], wild)}. If they are real, use {option('keep', name)}."
+                )
+                y[wild, place] = (low + high) / 2
+                weight = np.where(wild, 0, 1 if weight is None else weight).astype(np.float32)
+        return y, weight
+
+    def _target_notes(self) -> Iterator[str]:
+        if not self.classes:
+            return
+        if rare := [label for label, count in zip(self.classes, np.bincount(self.y), strict=False) if count < 5]:
+            yield f"Classes with under 5 rows, too few to learn or test well: {listing(rare)}."
+        block = one_hot_block(self.table, self.targets[0]) if len(self.targets) == 1 and len(self.classes) == 2 else []
+        if len(block) > 2 and not set(block) & set(self.unused):
+            others = listing(repr(name) for name in block if name not in self.targets)
+            yield f"{others} are one-hot with the target, and so give it away. Drop them, or make them targets too."
+
+    def _split_notes(self, splits: list[Split], encoding: Encoding) -> Iterator[str]:
+        train, _, test = splits
+        for name in giveaways(train, encoding)[:5]:
+            yield f"{name!r} alone gives the target away. If new rows will not have it, use {option('drop', name)}."
+        if self.classes and (unseen := np.setdiff1d(test.y, train.y)).size:
+            yield f"Classes in the test rows but no training row: {listing(self.classes[each] for each in unseen)}."
+        if self.own[2] is not None and isinstance(train.x, np.ndarray):
+            copies = find_copies(list(np.concatenate([train.x, test.x]).T), np.concatenate([train.y, test.y]))
+            if copies is not None and (count := np.count_nonzero(copies[len(train) :] < len(train))):
+                yield f"{count:,} of your {len(test):,} test rows copy training rows, which flatters the score."
 
 
-def _checked_weights(sample_weight: Any, rows: int) -> NDArray[np.float32] | None:
+def _tie_column(table: Table, name: object, role: str, targets: Sequence[str]) -> str | None:
+    if name is None:
+        return None
+    settings.check(role, name, "str | int")
+    found = table.require(name, f"{role} column")
+    if found in targets:
+        raise MetanetError(f"The target {found!r} cannot also be the {role} column.")
+    return found
+
+
+def checked_weights(sample_weight: Any, rows: int) -> NDArray[np.float32] | None:
     if sample_weight is None:
         return None
     try:
@@ -89,52 +194,28 @@ def _checked_weights(sample_weight: Any, rows: int) -> NDArray[np.float32] | Non
     return weight.astype(np.float32)
 
 
-def _has_target(y: NDArray[Any]) -> Any:
-    return y >= 0 if y.ndim == 1 else ~np.isnan(y).any(axis=1)
+@contextmanager
+def _in_rows(role: str, notes: list[str]) -> Iterator[Notify]:
+    """Says which rows a notice or an error is about."""
+    try:
+        yield lambda notice: notes.append(f"In the {role} rows: {notice}")
+    except MetanetError as error:
+        raise MetanetError(f"In the {role} rows: {error}") from error
 
 
-def _only(table: Table, kept: NDArray[np.bool_], reason: str, notes: list[str]) -> Table:
-    if kept.all():
-        return table
-    notes.append(f"Left out {np.sum(~kept):,} of {len(kept):,} rows with {reason}.")
-    return table.take(np.flatnonzero(kept))
-
-
-def _fit_encoding(
-    train: Table, targets: Sequence[str], drop: Sequence[str], keep: set[str], classes: tuple[Label, ...], y: Any
-) -> Encoding:
-    decimal = train.decimal
-    candidates = [name for name in train.names if name not in targets and name not in drop]
-    values, alone = None if classes else y, len(candidates) == 1
-    fitted = {name: fit_column(train[name], decimal, values, keep=name in keep, alone=alone) for name in candidates}
-    ignored = dict.fromkeys(drop, "dropped") | {name: fit for name, fit in fitted.items() if isinstance(fit, str)}
-    features = tuple(fit for fit in fitted.values() if not isinstance(fit, str))
-    if not features:
-        reasons = listing(f"{name} ({reason})" for name, reason in ignored.items()) or "the table has no other column"
-        raise MetanetError(
-            f"No column is left to predict {listing(targets)} from in {len(train):,} training rows: {reasons}."
-        )
-    outputs = {"classes": classes} if classes else targeting.target_scaling(y)
-    layout = tuple(train.names), features, tuple(targets)
-    return Encoding(*layout, ignored=ignored, named=train.named, decimal=decimal, **outputs)
-
-
-def _encode(
-    encoding: Encoding, table: Table, weight: NDArray[np.float32] | None, notify: Callable[[str], None]
-) -> Split:
-    """Encodes the rows that have a usable target."""
+def _encode_own(encoding: Encoding, table: Table, notify: Notify, sparse: bool) -> Split:
+    """Encodes those rows of the user's own validation or test table that have a usable target."""
     table = encoding.align(table, with_targets=True)
-    columns: list[pd.Series] = [table[target] for target in encoding.targets]
+    columns, decimal = [table[target] for target in encoding.targets], table.decimal or encoding.decimal
     if encoding.classes:
-        y: NDArray[Any] = targeting.class_indices(columns[0], encoding.classes)
+        y: NDArray[Any] = class_indices(columns, encoding.classes, decimal)
     else:
-        y = encoding.standardise(targeting.target_values(columns, table.decimal or encoding.decimal))
-    usable = _has_target(y)
+        y = encoding.standardise(target_values(columns, decimal))
+    usable = has_target(y)
     if not usable.all():
         example = first_cell(columns[0], ~usable)
         if not usable.any():
             raise MetanetError(f"Every target is missing or unseen in training, such as {example}.")
         notify(f"Left out {np.sum(~usable):,} whose target is missing or unseen in training, such as {example}.")
         table = table.take(np.flatnonzero(usable))
-    weight = None if weight is None else weight[table[encoding.targets[0]].index]
-    return Split(encoding.encode(table, notify), y[usable], weight)
+    return Split(encoding.encode(table, notify, sparse=sparse or None), y[usable])

@@ -31,5 +31,5 @@ def _dataset(name: str, file: Proben1File) -> Dataset:
     edges = np.cumsum(file.sizes[:2])
     train, validation, test = zip(np.split(x, edges), np.split(y, edges), strict=True)
     task, classes = ("regression", None) if graded else ("classification", range(max(outputs, 2)))
-    data = Dataset.from_arrays(*train, validation=validation, test=test, task=task, classes=classes)
+    data = Dataset.from_arrays(*train, validation=validation, test=test, task=task, classes=classes, shuffle=True)
     return replace(data, name=name)

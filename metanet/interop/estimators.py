@@ -9,12 +9,13 @@ from msgspec import structs
 from numpy.typing import ArrayLike, NDArray
 from sklearn import base
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import metanet
 from metanet.data.loading import join_pair
-from metanet.data.preparing import prepare
+from metanet.data.preparing import Preparation, checked_weights
 from metanet.network.architecture import Hidden
 
 
@@ -30,6 +31,9 @@ class _MetaMLP(base.BaseEstimator):
         budget: int | None = None,
         seconds: float | None = None,
         threads: int = 1,
+        group: str | int | None = None,
+        time: str | int | None = None,
+        shuffle: bool | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.algorithm = algorithm
@@ -40,6 +44,9 @@ class _MetaMLP(base.BaseEstimator):
         self.budget = budget
         self.seconds = seconds
         self.threads = threads
+        self.group = group
+        self.time = time
+        self.shuffle = shuffle
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:
@@ -59,10 +66,13 @@ class _MetaMLP(base.BaseEstimator):
     def _train(self, rows: Any, y: Any, task: str, sample_weight: ArrayLike | None) -> None:
         check_consistent_length(rows, y)
         table, targets = join_pair((rows, y))
-        # Every column of a bare array was chosen as an input.
-        keep = () if isinstance(rows, pd.DataFrame) else table.names
-        data = prepare("X", table, targets, keep=keep, task=task, sample_weight=sample_weight)
         settings = self.get_params(deep=False)
+        settings.pop("class_weight", None)
+        ties = {name: settings.pop(name) for name in ("group", "time", "shuffle")}
+        # Every column of a bare array was chosen as an input, unless it is the group.
+        group = None if self.group is None else table.find(self.group)
+        keep = [] if isinstance(rows, pd.DataFrame) else [name for name in table.names if name not in (*targets, group)]
+        data = Preparation("X", table, targets, keep=keep, task=task, sample_weight=sample_weight, **ties).dataset(0)
         seed = settings.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -78,7 +88,42 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
 
     The other settings are those of `metanet.train`. It encodes its own inputs, so X may hold missing values and,
     as a DataFrame, text and dates. After `fit`, `model_` is the trained `Model`.
+    `class_weight` is "balanced", or a dict from labels to the weights of their rows.
     """
+
+    def __init__(
+        self,
+        algorithm: Any = "auto",
+        *,
+        hidden: Hidden = None,
+        activation: str | None = None,
+        loss: str | None = None,
+        bits: int | None = None,
+        budget: int | None = None,
+        seconds: float | None = None,
+        threads: int = 1,
+        group: str | int | None = None,
+        time: str | int | None = None,
+        shuffle: bool | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        # scikit-learn reads an estimator's parameters from its signature, so it cannot be **settings.
+        super().__init__(
+            algorithm,
+            hidden=hidden,
+            activation=activation,
+            loss=loss,
+            bits=bits,
+            budget=budget,
+            seconds=seconds,
+            threads=threads,
+            group=group,
+            time=time,
+            shuffle=shuffle,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Trains on every row."""
@@ -87,6 +132,13 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
         check_classification_targets(y)
         # As indices: scikit-learn's labels are exact, where a table's "Yes" and "yes" would be merged.
         self.classes_, indices = np.unique(y, return_inverse=True)
+        if self.class_weight is not None:
+            weight = checked_weights(sample_weight, len(y))
+            by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+            if self.class_weight == "balanced" and weight is not None:
+                totals = np.bincount(indices, weight)
+                by_class = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0)
+            sample_weight = by_class[indices] * (1 if weight is None else weight)
         self._train(rows, indices, "classification", sample_weight)
         # Rows of no weight are left out, and with them perhaps a class.
         self._trained = self.model_.classes

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.files import PathLike, replacing
-from metanet.data.cells.text import MISSING, PLAIN_NUMBER, positions_among
+from metanet.core.support.files import PathLike, replacing, require_extension, require_same_kind
+from metanet.data.cells.text import MISSING, PLAIN_NUMBER, tidy
 from metanet.data.encoding.encoding import Encoding
 from metanet.data.encoding.features import Category, Date, Number
 from metanet.network.architecture import Network
@@ -57,6 +57,8 @@ class _Graph:
 
 def export_onnx(model: Model, path: PathLike) -> None:
     """Writes the model with its encoding. It computes in float64, as the model does, so the two agree."""
+    require_extension(path, ".onnx", "ONNX")
+    require_same_kind(path, "an ONNX file", lambda file: file.read(1) == b"\x08")  # its first field is the IR version
     graph, encoding = _Graph(), model.encoding
     inputs = _encoded(graph, encoding)
     sums = [_sums(graph, network, inputs) for network in model.networks]
@@ -134,11 +136,14 @@ def _waves(graph: _Graph, date: Date, seconds: str) -> str:
 
 
 def _one_hot(graph: _Graph, category: Category, texts: str) -> str:
-    """ONNX matches text exactly, so the common spellings of each level are listed."""
+    """ONNX matches text exactly, so it lists each spelling that training saw, and the usual others."""
     known = {*category.levels, *MISSING, "NaN"}
     known |= {f"{float(level):.15g}" for level in category.levels if PLAIN_NUMBER.fullmatch(level)}
-    spellings = sorted({spell(text) for text in known for spell in (str, str.lower, str.upper, str.title)})
-    levels = positions_among(category.levels, spellings).tolist()
+    known = {spell(text) for text in known for spell in (str, str.lower, str.upper, str.title)}
+    # A file's reader strips the spaces around its cells, so training never saw those.
+    padded = {pad.format(text) for text in (*category.levels, *category.spellings) for pad in (" {}", "{} ", " {} ")}
+    spellings = sorted({*known, *padded, *category.spellings})
+    levels = category.positions([tidy(text) for text in spellings]).tolist()
     level = graph("LabelEncoder", texts, domain="ai.onnx.ml", keys_strings=spellings, values_int64s=levels)
     return graph.double(graph("Equal", level, np.arange(category.width)))
 

@@ -13,12 +13,14 @@ from metanet.core.support.blas import serial_blas
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.core.support.workers import usable_cores
-from metanet.data.dataset import Split
 from metanet.data.encoding.encoding import Encoding
+from metanet.data.encoding.inputs import SparseInputs
+from metanet.data.encoding.split import Split
 from metanet.network.architecture import OUTPUTS, Array, Network
+from metanet.network.model_file import read_model, write_model
 
 # Few enough rows that a layer's activations stay in the processor's cache.
-_BLOCK = 2048
+_BLOCK, _BLOCK_CELLS = 2048, 2**19
 _WORTH_THREADS = 32
 
 
@@ -64,25 +66,42 @@ class Model:
         labels = self.encoding.classes
         return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
 
-    def predict(self, rows: Any) -> NDArray[Any]:
-        """One label or number for each row of a frame, array, file or list of dicts; (rows, targets) for several."""
-        return self.decide(self.encode(rows))
+    def predict(self, rows: Any, *, encoding: str | None = None) -> NDArray[Any]:
+        """One label or number for each row of a frame, array, file or list of dicts; (rows, targets) for several.
 
-    def predict_proba(self, rows: Any) -> Array:
+        `encoding` is that of a text file; by default UTF-8.
+        """
+        return self.decide(self.encode(self.encoding.read(rows, encoding)))
+
+    def predict_proba(self, rows: Any, *, encoding: str | None = None) -> Array:
         """Probabilities (rows, classes), in the order of `classes`."""
         self._require_classes("predict_proba")
-        return self.outputs(self.encode(rows))
+        return self.outputs(self.encode(self.encoding.read(rows, encoding)))
 
-    def predict_table(self, rows: Any, *, probabilities: bool = False) -> pd.DataFrame:
-        """The predictions under the targets' names, and if asked, a column "P(label)" for each class."""
+    def predict_table(
+        self,
+        rows: Any,
+        *,
+        probabilities: bool = False,
+        with_columns: str | Sequence[str] = (),
+        encoding: str | None = None,
+    ) -> pd.DataFrame:
+        """The predictions under the targets' names, and if asked, a column "P(label)" for each class.
+
+        `with_columns` are copied from `rows` to stand in front. Beside its own target, a prediction is "predicted ...".
+        """
         if probabilities:
             self._require_classes("A probability")
-        inputs, targets = self.encode(rows), self.encoding.targets
-        names = targets if self.encoding.named or len(targets) > 1 else ("prediction",)
-        table = pd.DataFrame(self.decide(inputs), columns=list(names))
+        wanted = [with_columns] if isinstance(with_columns, str | int) else list(with_columns)
+        given, targets = self.encoding.read(rows, encoding, wanted), self.encoding.targets
+        copied = list(dict.fromkeys(given.require(name, "column to copy") for name in wanted))
+        inputs = self.encode(given)
+        has_own_name = self.encoding.named if len(targets) == 1 else not self.encoding.classes
+        table = pd.DataFrame(self.decide(inputs), columns=list(targets) if has_own_name else ["prediction"])
         if probabilities:
             table = table.join(pd.DataFrame(self.outputs(inputs), columns=[f"P({label})" for label in self.classes]))
-        return table
+        table = table.rename(columns={name: f"predicted {name}" for name in copied})
+        return pd.concat([*(given[name].reset_index(drop=True) for name in copied), table], axis=1)
 
     def decide(self, x: ArrayLike) -> NDArray[Any]:
         """As `predict`, for encoded inputs."""
@@ -101,19 +120,9 @@ class Model:
 
         With several targets, `rmse` pools their squared errors and `r2` is the mean of theirs.
         """
-
         _require_split(split)
-
-        def mean(values: NDArray[Any]) -> Any:
-            return np.average(values, axis=0, weights=split.weight) if len(split) else np.float64("nan")
-
-        if self.encoding.classes:
-            return {"error_pct": 100 * float(mean((self.winners(split.x) != split.y).astype(np.float64)))}
-        y = split.y.astype(np.float64)
-        error, variance = mean((self.outputs(split.x) - y) ** 2), mean((y - mean(y)) ** 2)
-        # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
-        r2 = np.where(variance < 1e-24, error == 0, 1 - error / np.maximum(variance, 1e-24))
-        return {"rmse": float(np.sqrt(np.mean(error * self.encoding.target_scale**2))), "r2": float(r2.mean())}
+        predicted = self.winners(split.x) if self.encoding.classes else self.outputs(split.x)
+        return split_scores(predicted, split, self.encoding)
 
     def confusion(self, split: Split) -> pd.DataFrame:
         """Counts of an encoded split's rows, with the true classes down and the predicted ones across."""
@@ -125,9 +134,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Writes one safetensors file. If that fails, any file that was there stays whole."""
-        from metanet.network.model_file import save_model
-
-        save_model(self, path)
+        write_model(path, self.networks, self.encoding, self.report)
 
     def export(self, path: PathLike) -> None:
         """Writes an ONNX file that includes the encoding."""
@@ -138,23 +145,24 @@ class Model:
     def encode(self, rows: Any) -> NDArray[np.float32]:
         """The networks' inputs for these rows. Cells that cannot be used, such as a new category, raise a warning."""
         # Column by column, as they are written and as the networks read them.
-        return self.encoding.encode(rows, lambda notice: warnings.warn(notice, stacklevel=5), "F")
+        return self.encoding.encode(rows, lambda notice: warnings.warn(notice, stacklevel=6), "F")
 
     def winners(self, x: ArrayLike) -> NDArray[np.intp]:
         """The index of each encoded row's class. The first wins a tie."""
         scores = self._in_blocks(self.networks[0].sums, x) if len(self.networks) == 1 else self.outputs(x)
         return scores.argmax(axis=1)
 
-    def _in_blocks(self, function: Callable[[Array], Any], x: ArrayLike) -> Array:
-        x = np.asarray(x)
+    def _in_blocks(self, function: Callable[[Array], Any], x: Any) -> Array:
+        x = x if isinstance(x, SparseInputs) else np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.encoding.inputs:
             raise MetanetError(f"Encoded inputs must have the shape (rows, {self.encoding.inputs}); got {x.shape}.")
         results = np.empty((len(x), self.encoding.outputs))
+        step = min(_BLOCK, max(16, _BLOCK_CELLS // x.shape[1]))
 
         def fill(start: int) -> None:
-            results[start : start + _BLOCK] = function(x[start : start + _BLOCK].astype(np.float64, order="F"))
+            results[start : start + step] = function(x[start : start + step].astype(np.float64, order="F"))
 
-        starts = range(0, len(x), _BLOCK)
+        starts = range(0, len(x), step)
         if len(starts) < _WORTH_THREADS:
             list(map(fill, starts))
         else:  # Threads over blocks gain far more than BLAS's own do on products this small.
@@ -165,6 +173,26 @@ class Model:
     def _require_classes(self, purpose: str) -> None:
         if not self.encoding.classes:
             raise MetanetError(f"{purpose} needs a classifier, but this is a regression model.")
+
+
+def load_model(path: PathLike) -> Model:
+    """Opens a model that `Model.save` wrote. Nothing in the file is executed."""
+    return read_model(path, Model)
+
+
+def split_scores(predicted: NDArray[Any], split: Split, encoding: Encoding) -> dict[str, float]:
+    """As `Model.evaluate`, for any classes or standardised outputs given to a split's rows."""
+
+    def mean(values: NDArray[Any]) -> Any:
+        return np.average(values, axis=0, weights=split.weight) if len(split) else np.float64("nan")
+
+    if encoding.classes:
+        return {"error_pct": 100 * float(mean((predicted != split.y).astype(np.float64)))}
+    y = split.y.astype(np.float64)
+    error, variance = mean((predicted - y) ** 2), mean((y - mean(y)) ** 2)
+    # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
+    r2 = np.where(variance < 1e-24, error == 0, 1 - error / np.maximum(variance, 1e-24))
+    return {"rmse": float(np.sqrt(np.mean(error * encoding.target_scale**2))), "r2": float(r2.mean())}
 
 
 def _require_split(split: object) -> None:

@@ -1,19 +1,21 @@
 """A model as one safetensors file: each layer's weights and biases, with the encoding and report as metadata."""
 
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from metanet.core.support.archive import load_archive, save_archive
+from metanet.core.support.archive import load_archive, require_replaceable, save_archive
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.data.encoding.encoding import Encoding
 from metanet.network.architecture import Architecture, Array, Network
-from metanet.network.model import Model
 
-VERSION = 1
+# Version 2 added a category's spellings and one-hot targets. Version 1 reads as it is.
+VERSION = 2
+Opened = TypeVar("Opened")
 
 
 class _Activations(msgspec.Struct, forbid_unknown_fields=True):
@@ -27,27 +29,28 @@ class _Content(msgspec.Struct, forbid_unknown_fields=True):
     report: dict[str, Any]
 
 
-def save_model(model: Model, path: PathLike) -> None:
-    """Writes the model, replacing any file at `path` only once the new one is whole."""
+def write_model(path: PathLike, networks: Sequence[Network], encoding: Encoding, report: dict[str, Any]) -> None:
+    """Replaces a model at `path` only once the new one is whole, and any other file never."""
+    require_replaceable(path, "model")
     tensors = {}
-    for member, network in enumerate(model.networks):
+    for member, network in enumerate(networks):
         if not np.isfinite(network.weights).all():
             raise MetanetError("Cannot save a model whose weights are not finite.")
         for depth, layer in enumerate(network.layers):
             tensors[f"network{member}.layer{depth}.weight"] = np.ascontiguousarray(layer[:, :-1])
             tensors[f"network{member}.layer{depth}.bias"] = np.ascontiguousarray(layer[:, -1])
-    activations = [_Activations(net.architecture.activation, net.architecture.output) for net in model.networks]
-    content = msgspec.to_builtins(_Content(activations, model.encoding, model.report), enc_hook=_plain)
+    activations = [_Activations(net.architecture.activation, net.architecture.output) for net in networks]
+    content = msgspec.to_builtins(_Content(activations, encoding, report), enc_hook=_plain)
     save_archive(path, "model", VERSION, content, tensors)
 
 
-def load_model(path: PathLike) -> Model:
-    """Opens a model that `Model.save` wrote. Nothing in the file is executed."""
+def read_model(path: PathLike, build: Callable[[list[Network], Encoding, dict[str, Any]], Opened]) -> Opened:
+    """What `build` makes of the file's networks, encoding and report."""
     _, record, tensors = load_archive(path, "model", VERSION)
     try:
         content = msgspec.convert(record, _Content)
         networks = [_network(f"network{n}", activations, tensors) for n, activations in enumerate(content.networks)]
-        return Model(networks, content.encoding, content.report)
+        return build(networks, content.encoding, content.report)
     except (ValueError, KeyError, msgspec.ValidationError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise MetanetError(f"The model {path} is damaged: {cause}.") from error

@@ -15,7 +15,8 @@ import pandas as pd
 from metanet.core.running.result import HISTORY_COLUMNS
 from metanet.core.support.blas import serial_blas
 from metanet.core.support.errors import MetanetError
-from metanet.data.dataset import Split
+from metanet.data.encoding.split import Split
+from metanet.data.splitting.dealing import fold_rows
 from metanet.network.architecture import Architecture, Network, hidden_sizes
 from metanet.network.problem import GRADIENT_COST, NeuralNetProblem
 from metanet.training.discrete import DiscreteFitter
@@ -32,6 +33,7 @@ _READING_TIME = 30
 # The shares of the allowance by which trying kinds of network, and then variations on the best, must end.
 _EXPLORE, _REFINE = 0.45, 0.75
 _WIDE, _NARROW = 36, 9
+_FIFTHS = 5
 # With fewer rows than this, those held out say nothing of the rest; on a truth table such as XOR, they mislead.
 _FEWEST_ROWS = 20
 
@@ -60,17 +62,13 @@ def _predicting_time(architecture: Architecture) -> float:
 
 
 def _pooled(request: Request) -> Split:
-    splits = request.data.train, request.data.validation
-    x, y = np.concatenate([split.x for split in splits]), np.concatenate([split.y for split in splits])
-    if all(split.weight is None for split in splits):
-        return Split(x, y)
-    weight = np.concatenate(
-        [np.ones(len(split), np.float32) if split.weight is None else split.weight for split in splits]
-    )
+    pool = Split.join([request.data.train, request.data.validation])
+    if (weight := pool.weight) is None:
+        return pool
     if not weight.any():
         raise MetanetError("Every training row has the weight 0.")
     # The penalties' range, and the losses that compare them, assume that a row weighs about 1.
-    return Split(x, y, weight / weight[weight > 0].mean()).take(weight > 0)
+    return replace(pool, weight=weight / weight[weight > 0].mean()).take(weight > 0)
 
 
 class _Recipe:
@@ -130,7 +128,7 @@ class _Recipe:
         if len(rows) < _FEWEST_ROWS:
             return None
         # Past a few thousand held-out rows, more folds tell little more.
-        folds = min(5, -(-20_000 // len(rows)))
+        folds = min(_FIFTHS, -(-20_000 // len(rows)))
         while folds > 1 and not self.ledger.affords(*self.fitter.cost(first, len(rows), 40 * folds)):
             folds -= 1
         count = len(rows)
@@ -138,7 +136,11 @@ class _Recipe:
             count = count * 3 // 4
         if count < len(rows):
             rows = Rows("sample", rows.data, rows.data.train.take(np.sort(rng.choice(len(rows), count, replace=False))))
-        return CrossValidation(self.fitter, rows, folds, rng)
+        split = rows.data.train
+        dealt = fold_rows(split.y, _FIFTHS, rng, split.groups, split.times)
+        # In time, the latest periods are most like the future.
+        dealt = (dealt if split.times is None else dealt[::-1])[:folds]
+        return CrossValidation(self.fitter, rows, dealt) if dealt else None
 
     def _explore(self, validation: CrossValidation, kinds: list[Candidate], share: float) -> None:
         for kind in kinds:
@@ -229,7 +231,11 @@ class _Recipe:
         history = pd.DataFrame([*rows, (ledger.evaluations, ledger.seconds, *rows[-1][2:])], columns=HISTORY_COLUMNS)
         shape = networks[0].architecture
         problem = NeuralNetProblem(self.pool.data, shape.sizes[1:-1], activation=shape.activation, loss=self.loss)
-        details = {"notes": self._notes([candidate for candidate, _ in members]), "held_out_error": self.estimate}
+        details = {
+            "members": dict(Counter(str(candidate) for candidate, _ in members).most_common()),
+            "notes": self._notes(),
+            "held_out_error": self.estimate,
+        }
         spent = ledger.evaluations, ledger.seconds, ledger.stopped
         return Outcome(
             networks,
@@ -241,19 +247,17 @@ class _Recipe:
             stages,
         )
 
-    def _notes(self, chosen: list[Candidate]) -> list[str]:
+    def _notes(self) -> list[str]:
         validation, classes = self.validation, self.pool.data.encoding.classes
         if validation is None or not validation.trials:
             cause = "There are too few rows" if len(self.pool) < _FEWEST_ROWS else "The limits left no room"
-            notes = [f"{cause} to compare candidates. It used:"]
+            notes = [f"{cause} to compare candidates."]
         else:
             tried = f"{len(validation.trials)} candidate{'s' * (len(validation.trials) > 1)}"
-            how = "the average of" if len(chosen) > 1 else "one network"
-            notes = [f"It tried {tried} on {len(validation.held_out):,} held-out rows, and chose {how}:"]
-        notes += [f"  {count} × {name}" for name, count in Counter(map(str, chosen)).most_common()]
+            notes = [f"It tried {tried} on {len(validation.held_out):,} held-out rows."]
         if self.discrete is not None:
             notes.append(
-                "That network was trained smooth, converted, then searched by hill_climb on the true objective."
+                "The network was trained smooth, converted, then searched by hill_climb on the true objective."
             )
         if self.estimate is not None:
             figure = f"error was {self.estimate:.3g}%" if classes else f"RMSE was {self.estimate:.4g}"

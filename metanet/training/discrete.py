@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metanet.core.problems.arrays import Vector
-from metanet.data.dataset import Split
+from metanet.data.encoding.split import Split
 from metanet.network.architecture import Array, Network
 from metanet.network.grid import Grid
 from metanet.network.problem import NeuralNetProblem

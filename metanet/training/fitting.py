@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from metanet.core.problems.arrays import Vector
-from metanet.data.dataset import Dataset, Split
+from metanet.data.dataset import Dataset
+from metanet.data.encoding import inputs
+from metanet.data.encoding.split import Split
 from metanet.network.architecture import Architecture, Array, Network
 from metanet.network.objective import Objective
 from metanet.network.problem import GRADIENT_COST, NeuralNetProblem
@@ -70,9 +72,8 @@ class Rows:
             scale = np.where(
                 (span == 0) | (scaling == "none"), 1, np.where(is_flag & (scaling != "all"), span, deviation)
             )
-            x = self.data.train.x - centre.astype(np.float32)
-            x /= scale.astype(np.float32)
-            if x.nbytes > _LARGE_BYTES:
+            x = inputs.standardised(self.data.train.x, centre.astype(np.float32), scale.astype(np.float32))
+            if 4 * x.size > _LARGE_BYTES:
                 self._scaled.clear()
             self._scaled[scaling] = replace(self.data, train=replace(self.data.train, x=x)), centre, scale
         return self._scaled[scaling]
@@ -94,11 +95,7 @@ class Rows:
 
     @cached_property
     def _statistics(self) -> tuple[Vector, Vector, Vector, np.ndarray]:
-        x = self.data.train.x
-        low, high, mean = x.min(axis=0), x.max(axis=0), x.mean(axis=0, dtype=np.float64)
-        pieces = np.array_split(x, 1 + x.size // 2**22)
-        deviation = np.sqrt(sum(((piece - mean) ** 2).sum(axis=0) for piece in pieces) / len(x))
-        is_flag = np.logical_and.reduce([((piece == low) | (piece == high)).all(axis=0) for piece in pieces])
+        low, high, mean, deviation, is_flag = inputs.statistics(self.data.train.x)
         # Zeros are skipped by the kernels, so a sparse flag is not centred.
         centre = np.where(is_flag & (np.abs(mean) < 0.1 * (high - low)), 0, mean)
         return centre, deviation, (high - low).astype(np.float64), is_flag

@@ -11,13 +11,19 @@ from metanet.core.running.checkpoint import CheckpointFile
 from metanet.core.running.progress import ProgressBar
 from metanet.core.running.result import Progress
 from metanet.core.running.run import minimize
-from metanet.core.support.fingerprints import digest, traits
+from metanet.core.support.fingerprints import digest
+from metanet.core.support.interrupts import termination_as_interrupt
 from metanet.core.support.jit import clock
+from metanet.network.problem import NeuralNetProblem
 from metanet.training.request import Request
 
 
 class Spent(Exception):
     """The budget or the time has run out."""
+
+
+def _has_own_loss(problem: Problem) -> bool:
+    return isinstance(problem, NeuralNetProblem) and problem.objective.function is not None
 
 
 class Ledger(ExitStack):
@@ -59,7 +65,7 @@ class Ledger(ExitStack):
         """The best point of one fit, from a problem and a first point. `key` tells it from the others."""
         self.raise_if_interrupted()
         name, request = digest(key, algorithm, budget)[:24], self.request
-        if name not in self._finished:
+        if not self._is_finished(name, start[0]):
             left = budget if request.budget is None else min(budget, request.budget - self.evaluations)
             seconds = None if request.seconds is None else request.seconds - self.seconds
             if self.evaluations and (left < 1 or (seconds is not None and seconds <= 0)):
@@ -84,6 +90,8 @@ class Ledger(ExitStack):
                 self._count(result.evaluations, work)
                 return result.x
             self._finished[name] = result.x
+            if _has_own_loss(problem):
+                self._finished[f"{name}.value"] = problem.evaluate(result.x)
             if self._file is not None and self._file.is_due():
                 self._save()
         self._count(budget, work)
@@ -92,6 +100,12 @@ class Ledger(ExitStack):
     def raise_if_interrupted(self) -> None:
         if self._interrupt is not None:
             raise self._interrupt
+
+    def _is_finished(self, name: str, problem: Problem) -> bool:
+        """A user's loss may have been edited since, so a fit on one counts only if it still has the same value."""
+        if name not in self._finished or not _has_own_loss(problem):
+            return name in self._finished
+        return np.array_equal(problem.evaluate(self._finished[name]), self._finished.get(f"{name}.value", []))
 
     def _show(self, progress: Progress) -> None:
         if self.bar is not None:
@@ -106,13 +120,17 @@ class Ledger(ExitStack):
     def _open(self, request: Request) -> CheckpointFile:
         assert request.checkpoint is not None
         file = CheckpointFile(request.checkpoint, 0.5)
-        rows = [(split.x, split.y, split.weight) for split in (request.data.train, request.data.validation)]
-        loss = traits(request.loss) if callable(request.loss) else np.asarray(request.loss).tolist()
-        choices = digest(request.hidden, request.activation, loss, request.bits)
-        identity = {"algorithm": "auto", "seed": request.seed, "data": digest(rows), "choices": choices}
-        file.claim(
-            identity, {"algorithm": "algorithm", "seed": "seed", "data": "data set", "choices": "network or loss"}
-        )
+        splits = request.data.train, request.data.validation
+        rows = [(split.x, split.y, split.weight) for split in splits]
+        ties = [tie for split in splits for tie in (split.groups, split.times) if tie is not None]
+        identity = {"algorithm": "auto", "seed": request.seed, "data": digest(rows + ties)}
+        labels = {"algorithm": "algorithm", "seed": "seed", "data": "data set"}
+        if not callable(request.loss):
+            loss = np.asarray(request.loss).tolist()
+            identity["choices"] = digest(request.hidden, request.activation, loss, request.bits)
+            labels["choices"] = "network or loss"
+        file.claim(identity, labels)
+        self.enter_context(termination_as_interrupt())
         self.callback(self._save)
         return file
 

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from metanet.core.running.result import Result
-from metanet.data.dataset import Dataset, Split
-from metanet.network.architecture import Architecture, Network
-from metanet.network.model import Model
+from metanet.data.dataset import Dataset
+from metanet.data.encoding.split import Split
+from metanet.network.architecture import Network
+from metanet.network.model import Model, split_scores
+from metanet.network.objective import Objective
+from metanet.training.advice import advice
 from metanet.training.request import Request
+from metanet.training.score import Score
 
 if TYPE_CHECKING:
     from metanet.network.problem import NeuralNetProblem
@@ -41,11 +45,15 @@ def reported(outcome: Outcome, request: Request) -> Model:
     """The model, with its report."""
     data = request.data
     model = Model(outcome.networks, data.encoding, history=outcome.history)
+    score = Score(outcome.problem.objective, data)
+    judged = data.test if len(data.test) else data.train
+    predicted = model.winners(judged.x) if data.encoding.classes else model.outputs(data.test.x)
     model.report = {
         "algorithm": outcome.algorithm,
         "seed": request.seed,
         "task": data.task,
         "rows": data.rows,
+        "split": data.splitting,
         "inputs": data.inputs,
         "weights": sum(network.architecture.dim for network in model.networks),
         "networks": [f"{network.architecture} {network.architecture.activation}" for network in model.networks],
@@ -55,13 +63,20 @@ def reported(outcome: Outcome, request: Request) -> Model:
         "seconds": outcome.seconds,
         "stopped": outcome.stopped,
         **{name: _scores(model, outcome.problem, getattr(data, name)) for name in ("train", "validation", "test")},
-        "baseline": _finite(_baseline(data)),
+        "score": score.report(predicted) if len(data.test) else None,
+        "baseline": _finite(split_scores(_commonest_or_mean(data), data.test, data.encoding)),
+        **(
+            {}
+            if data.previous is None
+            else {"previous": _finite(split_scores(data.previous, data.test, data.encoding))}
+        ),
         **{
             name: _scores(Model([network], data.encoding), outcome.problem, data.test)
             for name, network in outcome.stages.items()
         },
         **outcome.details,
     }
+    model.report["advice"] = list(advice(model.report, data, predicted))
     return model
 
 
@@ -85,15 +100,9 @@ def row_losses(outputs: np.ndarray, split: Split, loss: str, floor: float = 1e-3
     return losses if split.weight is None else losses * split.weight
 
 
-def _baseline(data: Dataset) -> dict[str, float]:
-    """The test score of always answering the training rows' commonest class, or their mean."""
-    train, architecture = data.train, Architecture((data.inputs, data.outputs))
-    weights = np.zeros(architecture.dim)
-    if data.encoding.classes:
-        architecture.layers(weights)[0][:, -1] = np.bincount(train.y, train.weight, data.outputs)
-    else:
-        architecture.layers(weights)[0][:, -1] = np.average(train.y, axis=0, weights=train.weight)
-    return Model([Network(architecture, weights)], data.encoding).evaluate(data.test)
+def _commonest_or_mean(data: Dataset) -> np.ndarray:
+    """For each test row, the training rows' commonest class, or their mean."""
+    return Score(Objective.read("sse", len(data.encoding.classes)), data).constant_answers()
 
 
 def _finite(scores: dict[str, Any]) -> dict[str, Any]:

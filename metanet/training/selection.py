@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metanet.core.running.result import HistoryRow
-from metanet.data.dataset import Split
+from metanet.data.encoding.split import Split
+from metanet.data.splitting.dealing import Positions
 from metanet.network.architecture import Array, Network
 from metanet.network.model import Model
 from metanet.training.fitting import Candidate, Fitter, Rows
@@ -27,20 +28,14 @@ class Trial:
 
 
 class CrossValidation:
-    """Holds out each of `folds` fifths in turn. `trials` keeps what has been tried."""
+    """`folds` gives the rows to learn from and those held out. `trials` keeps what has been tried."""
 
-    def __init__(self, fitter: Fitter, rows: Rows, folds: int, rng: np.random.Generator) -> None:
+    def __init__(self, fitter: Fitter, rows: Rows, folds: list[tuple[Positions, Positions]]) -> None:
         split, self.fitter, self.encoding = rows.data.train, fitter, rows.data.encoding
-        order = rng.permutation(len(split))
-        # Dealing out sorted rows gives each fold its share of every class, or of every range of the target.
-        order = order[np.argsort(split.y[order] if split.y.ndim == 1 else split.y[order, 0], kind="stable")]
-        parts = min(5, len(split))
-        held = [order[fold::parts] for fold in range(min(folds, parts))]
         self.folds = [
-            (Rows(fold, rows.data, split.take(np.setdiff1d(order, out))), split.take(out))
-            for fold, out in enumerate(held)
+            (Rows(fold, rows.data, split.take(known)), split.take(held)) for fold, (known, held) in enumerate(folds)
         ]
-        self.held_out: Split = split.take(np.concatenate(held))
+        self.held_out: Split = split.take(np.concatenate([held for _, held in folds]))
         self.trials: dict[Candidate, Trial] = {}
         self.history: list[HistoryRow] = []
 

@@ -1,11 +1,13 @@
 """From data to a model, with a report on how it does."""
 
+from inspect import signature
 from typing import Any
 
 from metanet.core.optimizers.specs import Algorithm, is_auto
 from metanet.core.running.checkpoint import saved_seed
 from metanet.core.running.run import minimize
 from metanet.core.support import settings
+from metanet.core.support.errors import unknown_name
 from metanet.core.support.files import PathLike
 from metanet.data.loading import Columns, load_dataset
 from metanet.network.architecture import Hidden, default_hidden
@@ -30,6 +32,7 @@ def train(
     checkpoint: PathLike | None = None,
     threads: int = 1,
     progress: bool = False,
+    **reading: Any,
 ) -> Model:
     """Trains a model. `model.report` says what was chosen and how it scores on each split.
 
@@ -39,7 +42,7 @@ def train(
         data: A `Dataset`, or anything that `load_dataset` takes.
         algorithm: "auto" chooses whatever is left as None, by cross-validation. Any other algorithm trains one network,
             by default on "sse" with 6 sigmoid units (or one for each output, if those are more).
-        target: The column or columns to predict. For the other choices about data, call `load_dataset` yourself.
+        target: The column or columns to predict.
         hidden: The width of the hidden layer, a list of widths, or 0 for none.
         activation: "sigmoid", "tanh", "relu" or "step".
         loss: As for `NeuralNetProblem`.
@@ -50,9 +53,13 @@ def train(
         checkpoint: A file to save progress in, and to resume from if it exists.
         threads: Spread the work over this many threads. The result does not depend on it.
         progress: Show a progress bar.
+        **reading: The other arguments of `load_dataset`, such as `drop`, `group`, `time` and `shuffle`.
     """
     seed = seed_of_run(seed, checkpoint)
-    data = load_dataset(data, target=target, seed=seed)
+    known = [*signature(train).parameters, *signature(load_dataset).parameters]
+    if unknown := [name for name in reading if name not in known]:
+        raise unknown_name("argument", unknown[0], (name for name in known if name not in ("reading", "source")))
+    data = load_dataset(data, target=target, seed=seed, **reading).with_splitter(None)
     request = Request(data, hidden, activation, loss, bits, budget, seconds, seed, checkpoint, threads, progress)
     try:
         if is_auto(algorithm):

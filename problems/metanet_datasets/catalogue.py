@@ -54,3 +54,20 @@ UCI = {
     "iris": Entry("three species of iris (no download)", "R. A. Fisher"),
     "wine": Entry("three cultivars of wine (no download)", "S. Aeberhard, M. Forina"),
 }
+#: The columns of UCI's files, which have no header.
+COLUMNS = {
+    "glass": ["id", "RI", "Na", "Mg", "Al", "Si", "K", "Ca", "Ba", "Fe", "type"],
+    "ionosphere": [*(f"pulse{pulse}_{part}" for pulse in range(1, 18) for part in ("real", "imaginary")), "return"],
+    "iris": ["sepal_length", "sepal_width", "petal_length", "petal_width", "species"],
+    "wine": [
+        *("cultivar", "alcohol", "malic_acid", "ash", "alcalinity_of_ash", "magnesium", "total_phenols", "flavanoids"),
+        *(
+            "nonflavanoid_phenols",
+            "proanthocyanins",
+            "color_intensity",
+            "hue",
+            "od280/od315_of_diluted_wines",
+            "proline",
+        ),
+    ],
+}

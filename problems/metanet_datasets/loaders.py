@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import metanet
 from metanet.data import read_proben1
-from metanet_datasets.catalogue import PROBEN1, PROBEN1_CREDIT, UCI, UCI_CREDIT
+from metanet_datasets.catalogue import COLUMNS, PROBEN1, PROBEN1_CREDIT, UCI, UCI_CREDIT
 
 _TABLES = ("glass", "ionosphere", "iris", "wine")
 
@@ -21,8 +21,8 @@ def load(name: str, seed: int) -> metanet.Dataset:
     """The named set. Only the small UCI tables, which have no split of their own, use the seed."""
     if name in _TABLES:
         table, target = _table(name)
-        table.columns += 1
-        data = metanet.load_dataset(table, target=target + 1, task="classification", seed=seed)
+        table.columns = COLUMNS[name]
+        data = metanet.load_dataset(table, target=COLUMNS[name][target], task="classification", shuffle=True, seed=seed)
     elif name == "digits":
         data = _digits()
     else:
@@ -31,7 +31,7 @@ def load(name: str, seed: int) -> metanet.Dataset:
             # With the file's -1 read as 0, networks reach the published errors.
             data = _recoded(data, low=0.0)
     entry, source = (UCI[name], UCI_CREDIT) if name in UCI else (PROBEN1[name[:-1]], PROBEN1_CREDIT)
-    return replace(data, name=name, credit=f"{entry.creators}. {source}")
+    return data.renamed(name, f"{entry.creators}. {source}")
 
 
 def raw_table(name: str) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -65,7 +65,9 @@ def _scikit_learn_copy(file: str) -> pd.DataFrame:
 def _digits() -> metanet.Dataset:
     training, test = (np.loadtxt(_fetch(f"uci/optdigits.{end}"), delimiter=",", dtype=int) for end in ("tra", "tes"))
     pairs = [(rows[:, :-1], rows[:, -1]) for rows in (training[:3058], training[3058:], test)]
-    data = metanet.Dataset.from_arrays(*pairs[0], validation=pairs[1], test=pairs[2], task="classification")
+    data = metanet.Dataset.from_arrays(
+        *pairs[0], validation=pairs[1], test=pairs[2], task="classification", shuffle=True
+    )
     return _recoded(data, scale=16.0)
 
 

@@ -1,13 +1,15 @@
-"""Cells as text: which are missing, and which spellings mean the same."""
+"""Cells as text: tidying them, and pointing a user to them."""
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from metanet.core.support.errors import MetanetError
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "#n/a", "\\n"})
 # Beside text these may be real answers, as in "+" and "-". Beside numbers or dates they are not.
@@ -33,45 +35,23 @@ def distinct_texts(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     return np.where(codes < 0, len(values), codes), [*map(tidy, values.tolist()), ""]
 
 
-def category_key(text: str) -> str:
-    """What the spellings of one category have in common; "" for a missing one."""
-    text = unicodedata.normalize("NFKC", text)
-    if text.casefold() in MISSING:
-        return ""
-    text = text.rstrip(".") or text
-    folded = text.casefold()
-    if whole := re.fullmatch(r"(-?)0*(\d+)(\.0+)?", text):  # 7, 07 and 7.0; but the version 1.1 is not 1.10
-        return whole[1] + whole[2]
-    # In the shortest codes, case often is the meaning: the genotypes AA, Aa and aa.
-    return folded if len(text) > 2 or folded in ("no", "ok") else text
+def first_cell(column: pd.Series, where: NDArray[np.bool_]) -> str:
+    """Points a user to the first of some cells."""
+    position = int(np.argmax(where))
+    return f"{tidy(column.iloc[position])[:60]!r} in row {column.index[position] + 1}"
 
 
-def tally(codes: NDArray[np.intp], texts: list[str]) -> tuple[dict[str, int], Counter[str]]:
-    """For each category that occurs, the position in `texts` of its commonest spelling, and its number of cells."""
-    counts = np.bincount(codes, minlength=len(texts))
-    spellings: dict[str, int] = {}
-    totals: Counter[str] = Counter()
-    for position in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-        # The caller has emptied the texts that it takes as missing.
-        key = category_key(texts[position]) or texts[position]
-        spellings.setdefault(key, position)
-        totals[key] += int(counts[position])
-    return spellings, totals
+def require_finite(values: NDArray[np.float64], column: pd.Series) -> None:
+    """Refuses infinities, and numbers whose squares would be infinite."""
+    endless = np.abs(values) > 1e150
+    if endless.any():
+        raise MetanetError(
+            f"Column {column.name!r} holds an infinite or enormous value: {first_cell(column, endless)}. "
+            "Replace it with a number, or leave the cell empty."
+        )
 
 
-def positions_among(known: Iterable[str], texts: Iterable[str]) -> NDArray[np.int64]:
-    """The position of each text among the known categories, or -1."""
-    exact = {text: position for position, text in enumerate(known)}
-    keyed = {category_key(text): position for text, position in exact.items()}
-    loose = {_loosened(key): position for key, position in keyed.items()}
-
-    def position(text: str) -> int:
-        key = category_key(text)
-        return exact.get(text, keyed.get(key, loose.get(_loosened(key), -1)))
-
-    return np.array([position(text) for text in texts], dtype=np.int64)
-
-
-def _loosened(key: str) -> str:
-    """For a text that matches no category as it stands: "m" may then be "M", and 0.5 may be "0.50"."""
-    return repr(float(key)) if "." in key and PLAIN_NUMBER.fullmatch(key) else key.casefold()
+def listing(items: Iterable[Any], most: int = 12) -> str:
+    """Items between commas, cut short if there are many."""
+    items = list(items)
+    return ", ".join(map(str, items[:most])) + (f", ... ({len(items):,} in all)" if len(items) > most else "")

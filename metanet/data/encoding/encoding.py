@@ -1,6 +1,6 @@
 """Everything needed to turn a user's rows into a network's inputs, and its outputs into the user's terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -11,18 +11,22 @@ from numpy.typing import NDArray
 
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
-from metanet.data.encoding.features import Category, Feature, Positive, first_cell
-from metanet.data.encoding.roles import names_rows
+from metanet.data.cells.text import first_cell, listing
+from metanet.data.columns.names import names_rows
+from metanet.data.columns.targets import Label
+from metanet.data.encoding.features import Category, Feature, Positive
+from metanet.data.encoding.inputs import Inputs, SparseInputs, is_worth_sparse
 from metanet.data.reading.sources import read_table
 from metanet.data.reading.table import Expected, Table, counts_from
 
-Label = str | bool | int | float
+Notify = Callable[[str], None]
 
 
 class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Plain data, fitted on training rows alone.
 
     `columns` is the training table's layout; each is in `features`, `targets` or `ignored`, which gives the reason.
+    Several targets that have classes are one-hot.
     """
 
     columns: tuple[str, ...]
@@ -78,33 +82,85 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         except msgspec.DecodeError as error:
             raise MetanetError(f"Not a valid encoding: {error}") from error
 
-    def encode(
-        self, rows: Any, notify: Callable[[str], None] = lambda notice: None, order: Literal["C", "F"] = "C"
-    ) -> NDArray[np.float32]:
-        """Inputs (rows, inputs) for a frame, array, file or records. `notify` hears of cells that were not usable."""
+    def read(self, rows: Any, encoding: str | None = None, verbatim: Sequence[str] = ()) -> Table:
+        """A frame, array, file or records to predict, as a table with every one of its rows."""
         categories = [level for feature in self.features if isinstance(feature, Category) for level in feature.levels]
-        table = self.align(read_table(rows, Expected(self.columns if self.named else (), categories)))
+        expected = Expected(self.columns if self.named else (), categories, every_row=True, verbatim=verbatim)
+        return read_table(rows, expected, encoding)
+
+    def encode(
+        self,
+        rows: Any,
+        notify: Notify = lambda notice: None,
+        order: Literal["C", "F"] = "C",
+        sparse: bool | None = None,
+    ) -> NDArray[np.float32]:
+        """Inputs (rows, inputs) for anything that `read` takes. `notify` hears of cells that were not fully usable.
+
+        Whether they are held `sparse` goes by their size, unless it is given.
+        """
+        table = self.align(self.read(rows))
         for note in table.notes:
             notify(note)
+        columns = ((feature, self._values(feature, table, notify)) for feature in self.features)
+        if self.is_sparse(len(table)) if sparse is None else sparse:
+            return self._sparse_inputs(columns, len(table))
         limits.require_memory(4 * len(table) * self.inputs, "The encoded table")
         inputs = np.zeros((len(table), self.inputs), dtype=np.float32, order=order)
         start = 0
-        for feature in self.features:
-            column = table[feature.name]
-            values, unusable = feature.read(column, table.decimal or self.decimal)
-            if count := int(unusable.sum()):
-                cells = f"{count:,} of {len(table):,} cells, such as {first_cell(column, unusable)}"
-                if isinstance(feature, Category):
-                    notify(f"Column {feature.name!r}: a category unseen in training adds nothing ({cells}).")
-                elif count > len(table) / 2:
-                    raise MetanetError(f"Column {feature.name!r} must hold {_kind(feature)}s, but {cells}, do not.")
-                else:
-                    notify(f"Column {feature.name!r}: text that is no {_kind(feature)} counts as missing ({cells}).")
-            elif len(table) >= 10 and feature.is_blank(values):
-                notify(f"Column {feature.name!r} is empty in every row.")
+        for feature, values in columns:
             feature.write(values, inputs[:, start : start + feature.width])
             start += feature.width
         return inputs
+
+    def is_sparse(self, rows: int) -> bool:
+        """Whether so many rows would be huge as an array, and mostly the zeros of their categories."""
+        return is_worth_sparse(rows, self.inputs, self._filled)
+
+    @property
+    def _filled(self) -> int:
+        return sum(1 if isinstance(feature, Category) else feature.width for feature in self.features)
+
+    def _sparse_inputs(self, columns: Iterable[tuple[Feature, NDArray[np.float64]]], rows: int) -> Inputs:
+        limits.require_memory(8 * rows * self._filled, "The encoded table")
+        places, filled = np.zeros((rows, self._filled), np.int32), np.zeros((rows, self._filled), np.float32)
+        start = slot = 0
+        for feature, values in columns:
+            if isinstance(feature, Category):
+                is_level = (values >= 0) & (values < feature.width)
+                places[:, slot], filled[:, slot] = start + values * is_level, is_level
+                slot += 1
+            else:
+                places[:, slot : slot + feature.width] = start + np.arange(feature.width)
+                feature.write(values, filled[:, slot : slot + feature.width])
+                slot += feature.width
+            start += feature.width
+        return SparseInputs(places, filled, self.inputs)
+
+    def _values(self, feature: Feature, table: Table, notify: Notify) -> NDArray[np.float64]:
+        column = table[feature.name]
+
+        def cells(where: NDArray[np.bool_]) -> str:
+            return f"{where.sum():,} of {len(table):,} cells, such as {first_cell(column, where)}"
+
+        values, unusable = feature.read(column, table.decimal or self.decimal)
+        if unusable.any():
+            if isinstance(feature, Category):
+                notify(f"Column {feature.name!r}: a category unseen in training adds nothing ({cells(unusable)}).")
+            elif unusable.mean() > 0.5:
+                raise MetanetError(
+                    f"Column {feature.name!r} must hold {_kind(feature)}s, but {cells(unusable)}, do not."
+                )
+            else:
+                notify(
+                    f"Column {feature.name!r}: text that is no {_kind(feature)} counts as missing ({cells(unusable)})."
+                )
+        elif len(table) >= 10 and feature.is_blank(values):
+            notify(f"Column {feature.name!r} is empty in every row.")
+        for what, where in feature.outlying(values).items():
+            if where.any():
+                notify(f"Column {feature.name!r}: {what}, in {cells(where)}.")
+        return values
 
     def align(self, table: Table, with_targets: bool = False) -> Table:
         """The columns that are needed, under their names in training: by name if both tables have names."""
@@ -157,12 +213,6 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         raise MetanetError(
             f"The table has {width} columns; without matching names it needs {widths}, in training order."
         )
-
-
-def listing(items: Any, most: int = 12) -> str:
-    """Items between commas, cut short if there are many."""
-    items = list(items)
-    return ", ".join(map(str, items[:most])) + (f", ... ({len(items):,} in all)" if len(items) > most else "")
 
 
 def _kind(feature: Feature) -> str:

@@ -1,28 +1,28 @@
 """How one column becomes inputs of a network."""
 
 import math
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metanet.core.support.errors import MetanetError
 from metanet.data.cells.dates import read_dates
+from metanet.data.cells.labels import positions_among
 from metanet.data.cells.numerals import read_numbers
-from metanet.data.cells.text import distinct_texts, positions_among, tidy
+from metanet.data.cells.text import distinct_texts, require_finite
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 DAY = 86_400.0
 CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 
 
-class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="kind"):
+class Named(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="kind"):
     name: str
 
 
-class Number(Column, frozen=True, tag="number"):
+class Number(Named, frozen=True, tag="number"):
     """One input: the value clipped to `low` and `high`, compressed if there is a `knee`, and standardised.
 
     A missing value gives the input 0, which is the training mean. With `flags_missing`, a second input marks it.
@@ -35,6 +35,8 @@ class Number(Column, frozen=True, tag="number"):
     origin: float = 0.0
     knee: Positive | None = None
     flags_missing: bool = False
+    #: How many training ranges beyond each of its ends the clipping begins. A slip such as 9999 then swamps nothing.
+    reach: ClassVar[int] = 3
 
     @property
     def width(self) -> int:
@@ -53,6 +55,28 @@ class Number(Column, frozen=True, tag="number"):
     def is_blank(self, values: NDArray[np.float64]) -> bool:
         """Whether nothing was read, although training had no gaps."""
         return not self.flags_missing and bool(np.isnan(values).all())
+
+    def outlying(self, values: NDArray[np.float64]) -> dict[str, NDArray[np.bool_]]:
+        """The cells that are clipped, and those beyond training's range by over half of it, under what to say."""
+        if self.low is None or self.high is None or not len(values):
+            return {}
+        margin = (self.high - self.low) * self.reach / (2 * self.reach + 1)
+        first, last = self.low + margin, self.high - margin
+        if not (np.fmin.reduce(values) < first or np.fmax.reduce(values) > last):
+            return {}
+        clipped = (values < self.low) | (values > self.high)
+        ends = self.shape(np.array([first, last]))
+        far = np.abs(self.shape(values) - ends.mean()) > np.ptp(ends)
+        seen = f"training saw ({self.spell(first)} to {self.spell(last)})"
+        return {
+            f"values were clipped, being far outside what {seen}": clipped,
+            f"values lie far outside what {seen}": far & ~clipped,
+        }
+
+    def spell(self, value: float) -> str:
+        # Rounded, because the ends of the range are worked back from the clipping limits.
+        digits = 5 + int(math.log10(1 + abs(value) / self.scale))
+        return f"{round(value / self.scale, 9) * self.scale + 0.0:.{digits}g}"
 
     def shape(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Clips and compresses: linear within a knee of the origin, logarithmic beyond."""
@@ -73,6 +97,7 @@ class Date(Number, frozen=True, tag="date"):
 
     cycles: tuple[Positive, ...] = ()
     day_first: bool | None = None
+    reach: ClassVar[int] = 1
 
     @property
     def width(self) -> int:
@@ -87,6 +112,9 @@ class Date(Number, frozen=True, tag="date"):
     def read(self, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         return read_dates(column, self.day_first)
 
+    def spell(self, value: float) -> str:
+        return str(np.datetime64(round(value), "s")).removesuffix("T00:00:00").removeprefix("1970-01-01T")
+
     def write(self, values: NDArray[np.float64], inputs: NDArray[np.float32]) -> None:
         super().write(values, inputs)
         for position, (period, phase) in enumerate(self.waves, 1 + self.flags_missing):
@@ -98,11 +126,15 @@ class Date(Number, frozen=True, tag="date"):
         return [(period, phase) for period in self.cycles for phase in (0.0, math.pi / 2)]
 
 
-class Category(Column, frozen=True, tag="category"):
-    """One input for each level, "" being missing. A rare or unseen category leaves them all at 0."""
+class Category(Named, frozen=True, tag="category"):
+    """One input for each level, "" being missing. A rare or unseen category leaves them all at 0.
+
+    `spellings` are the other ways in which the training table wrote a level, for exports that parse no text.
+    """
 
     levels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     has_rare: bool = False
+    spellings: dict[str, int] = {}
 
     @property
     def width(self) -> int:
@@ -118,8 +150,15 @@ class Category(Column, frozen=True, tag="category"):
     def read(self, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Each cell's level, and which cells training never saw. Those get -1; a gap that is no level gets `width`."""
         codes, texts = distinct_texts(column)
-        levels = positions_among([*self.levels, ""] if "" not in self.levels else self.levels, texts)[codes]
+        levels = self.positions(texts)[codes]
         return levels.astype(np.float64), (levels < 0) & (not self.has_rare)
+
+    def positions(self, texts: list[str]) -> NDArray[np.int64]:
+        found = positions_among([*self.levels, ""] if "" not in self.levels else self.levels, texts)
+        return np.array([self.spellings.get(*pair) for pair in zip(texts, found.tolist(), strict=True)], np.int64)
+
+    def outlying(self, values: NDArray[np.float64]) -> dict[str, NDArray[np.bool_]]:
+        return {}
 
     def is_blank(self, values: NDArray[np.float64]) -> bool:
         return bool((values == self.width).all())
@@ -130,19 +169,3 @@ class Category(Column, frozen=True, tag="category"):
 
 
 Feature = Number | Date | Category
-
-
-def first_cell(column: pd.Series, where: NDArray[np.bool_]) -> str:
-    """Points a user to the first of some cells."""
-    position = int(np.argmax(where))
-    return f"{tidy(column.iloc[position])[:60]!r} in row {column.index[position] + 1}"
-
-
-def require_finite(values: NDArray[np.float64], column: pd.Series) -> None:
-    """Refuses infinities, and numbers whose squares would be infinite."""
-    endless = np.abs(values) > 1e150
-    if endless.any():
-        raise MetanetError(
-            f"Column {column.name!r} holds an infinite or enormous value: {first_cell(column, endless)}. "
-            "Replace it with a number, or leave the cell empty."
-        )

@@ -1,0 +1,136 @@
+"""Whether a column holds numbers, dates or text, and whether it merely tells the rows apart."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_datetime64_any_dtype
+
+from metanet.data.cells.dates import evident_day_first, is_compact_date, is_date, read_dates
+from metanet.data.cells.labels import Labels
+from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
+from metanet.data.cells.text import NO_VALUE, distinct_texts, require_finite
+from metanet.data.columns import names
+
+Floats = NDArray[np.float64]
+
+# Enough rows to judge a column's type and shape by.
+SAMPLE = 5_000
+
+
+@dataclass(eq=False)
+class Column:
+    """`values` are the numbers, the seconds since 1970, or each text's place among `labels`; NaN where missing."""
+
+    cells: pd.Series
+    kind: Literal["number", "date", "text"]
+    values: Floats
+    labels: Labels | None = None
+    day_first: bool | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.cells.name)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.kind == "number" and not (self.values[:SAMPLE] % 1 > 0).any()
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(pd.unique(self.values[~np.isnan(self.values)]))
+
+    @property
+    def seldom_repeats(self) -> bool:
+        filled = np.count_nonzero(~np.isnan(self.values))
+        return (self.distinct == filled >= 5) or (self.distinct > max(20, filled / 2))
+
+
+def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False) -> Column:
+    """With `as_written`, no two spellings are one category."""
+    if is_datetime64_any_dtype(cells):
+        return _dates(cells, None)
+    if not holds_numbers(cells):
+        codes, texts = distinct_texts(cells.iloc[:: max(1, len(cells) // SAMPLE)])
+        counts = np.bincount(codes, minlength=len(texts)).tolist()
+        present: Counter[str] = Counter()
+        for text, count in zip(texts, counts, strict=True):
+            if count and text.casefold() not in NO_VALUE:
+                present[text] += count
+        if present and _nearly_all(is_date, present):
+            return _dates(cells, evident_day_first(distinct_texts(cells)[1]))
+        if cells.dtype == "category" or not (present and _nearly_all(is_number, present)):
+            return read_text(cells, as_written)
+    values = read_numbers(cells, decimal)[0]
+    require_finite(values, cells)
+    first = values[:SAMPLE]
+    if names.is_date(str(cells.name)) and all(is_compact_date(f"{value:.0f}") for value in first[~np.isnan(first)]):
+        return _dates(cells, None)
+    return Column(cells, "number", values)
+
+
+def read_text(cells: pd.Series, as_written: bool = False) -> Column:
+    """The column as categories, whatever it holds."""
+    labels = Labels.of(cells, as_written)
+    return Column(cells, "text", np.where(labels.codes < 0, np.nan, labels.codes), labels)
+
+
+def _dates(cells: pd.Series, day_first: bool | None) -> Column:
+    return Column(cells, "date", read_dates(cells, day_first)[0], day_first=day_first)
+
+
+def _nearly_all(test: Callable[[str], bool], counts: Counter[str]) -> bool:
+    """Whether the texts pass, but for a few strays, or a word or two that stand for no value, such as "<0.1"."""
+    passing = [count for text, count in counts.items() if test(text)]
+    failed = counts.total() - sum(passing)
+    few_strays = len(passing) >= 5 and failed <= max(1, 0.2 * counts.total())
+    return not failed or few_strays or len(passing) >= 10 * (len(counts) - len(passing))
+
+
+def is_row_id(column: Column, target: NDArray[np.generic] | None = None) -> bool:
+    """Whether a column only tells rows apart. `target` is the same rows' classes, or their first numeric target."""
+    if column.kind == "text" or (column.is_whole and names.is_id(column.name)):
+        return column.seldom_repeats
+    if not column.is_whole or names.is_measure(column.name):
+        return False
+    present = ~np.isnan(column.values)
+    values, positions = column.values[present], column.cells.index.to_numpy()[present]
+    if len(values) < 4:
+        return False
+    repeats, span = len(values) - column.distinct, np.ptp(values) + 1
+    if names.is_counter(column.name) and not repeats:
+        return True
+    by_chance = len(values) + span * np.expm1(-len(values) / span)
+    crowded = np.ptp(values - positions) == 0 or (by_chance > 6 and repeats < by_chance / 10)
+    steps = np.diff(values)
+    in_order = len(values) >= 20 and not repeats and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.95
+    if not (crowded or in_order):
+        return False
+    step = np.gcd.reduce(np.diff(np.unique(values)).clip(max=2**62).astype(np.int64))
+    # Only the training rows may be here, so an even series has gaps.
+    is_even = len(values) * step > 0.4 * span
+    if is_even and step > 1:
+        return False
+    counts_from_one = is_even and (values.min() <= 5 or 0 <= (values - positions).max() <= 1)
+    if counts_from_one or names.is_numbering(column.name) or target is None:
+        return True
+    has_classes = target.dtype.kind == "i"
+    return (has_classes and not is_even) or not _varies_with(values, target[present], has_classes)
+
+
+def _varies_with(values: Floats, target: NDArray[np.generic], has_classes: bool) -> bool:
+    """Whether the target changes gradually along the values, as it would along a measurement.
+
+    A target that is merely sorted does not count: there, any row number would give it away.
+    """
+    along = target[np.argsort(values, kind="stable")].astype(np.float64)
+    steps = np.diff(along)
+    if has_classes:
+        shares = np.unique(along, return_counts=True)[1] / len(along)
+        return len(shares) < np.count_nonzero(steps) < 0.3 * len(along) * (1 - shares @ shares)
+    return bool(steps.min() < 0 < steps.max() and np.mean(steps**2) < along.var())
