@@ -17,7 +17,8 @@ from metanet.core.support.blas import serial_blas
 from metanet.core.support.errors import MetanetError
 from metanet.data.encoding.split import Split
 from metanet.data.splitting.dealing import fold_rows
-from metanet.network.architecture import Architecture, Network, hidden_sizes
+from metanet.network import costs
+from metanet.network.architecture import Network, hidden_sizes
 from metanet.network.problem import GRADIENT_COST, NeuralNetProblem
 from metanet.training.discrete import DiscreteFitter
 from metanet.training.fitting import Candidate, Fitter, Rows
@@ -26,10 +27,8 @@ from metanet.training.report import Outcome
 from metanet.training.request import Request
 from metanet.training.selection import CrossValidation
 
-_MOST_WORK = 18.0
+_MOST_WORK = 18 * costs.SECOND
 _MEMBERS = 12
-# Nominal nanoseconds to read one cell of a file. An ensemble stops growing when predicting a row would take longer.
-_READING_TIME = 30
 # The shares of the allowance by which trying kinds of network, and then variations on the best, must end.
 _EXPLORE, _REFINE = 0.45, 0.75
 _WIDE, _NARROW = 36, 9
@@ -41,7 +40,8 @@ _FEWEST_ROWS = 20
 def run_auto(request: Request) -> Outcome:
     pool = Rows("all", request.data, _pooled(request))
     size = len(pool) * (request.data.inputs + request.data.outputs)
-    with serial_blas(), Ledger(request, min(_MOST_WORK, 0.3 + size * (5e-4 if size < 2000 else 1e-3))) as ledger:
+    allowance = min(_MOST_WORK, costs.SECOND * (0.3 + size * (5e-4 if size < 2000 else 1e-3)))
+    with serial_blas(), Ledger(request, allowance) as ledger:
         recipe = _Recipe(request, ledger, pool)
         try:
             with suppress(Spent):
@@ -54,11 +54,6 @@ def run_auto(request: Request) -> Outcome:
         outcome = recipe.outcome()
         assert outcome is not None
         return outcome
-
-
-def _predicting_time(architecture: Architecture) -> float:
-    """Nominal nanoseconds for one row."""
-    return 0.03 * architecture.dim + (0.5 if architecture.activation == "relu" else 1.5) * sum(architecture.sizes[1:])
 
 
 def _pooled(request: Request) -> Split:
@@ -187,8 +182,9 @@ class _Recipe:
             if self.ledger.stopped != "finished" and start is None:
                 break
             network = self.pool.pruned(network) if self.request.hidden is None else network
-            effort += _predicting_time(network.architecture)
-            if self.members and effort > _READING_TIME * max(20, self.pool.data.inputs):
+            effort += costs.prediction(network.architecture)
+            # An ensemble stops growing when predicting a row would take longer than reading it.
+            if self.members and effort > costs.READING_A_CELL * max(20, self.pool.data.inputs):
                 break
             self.members.append((candidate, network))
             picked.append(trial)

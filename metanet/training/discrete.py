@@ -7,6 +7,7 @@ import numpy as np
 
 from metanet.core.problems.arrays import Vector
 from metanet.data.encoding.split import Split
+from metanet.network import costs
 from metanet.network.architecture import Array, Network
 from metanet.network.grid import Grid
 from metanet.network.problem import NeuralNetProblem
@@ -102,21 +103,21 @@ class DiscreteFitter(Fitter):
         problem = self._problem(self._data, candidate, None)
         assert problem.costs is not None
         moves = max(2, round(candidate.sweeps * problem.dim))
-        python = 0 if problem.is_compiled else 30 + 0.02 * rows * self._data.outputs
-        return 1e-6 * moves * (0.1 + 2 * problem.costs.move * rows / problem.rows + python), moves
+        python = 0 if problem.is_compiled else costs.python_loss(problem.architecture, rows)
+        return moves * (costs.search_step(problem.costs.move * rows / problem.rows) + python), moves
 
     def _class_weights(self, split: Split) -> Array | None:
         """Weights that lean the smooth stand-in towards the classes whose mistakes cost most."""
         if not self.objective.counts or self.objective.name == "error":
             return None
         totals = np.bincount(split.y, split.weight, self.objective.classes).astype(np.float64)
-        costs = self.objective.mistake_costs(totals)
-        if costs is None:
+        mistakes = self.objective.mistake_costs(totals)
+        if mistakes is None:
             return 1 / np.sqrt(np.maximum(totals, 1))
         # A mistake is most often the choice of a common class.
         others = totals * (1 - np.eye(len(totals))) + 1e-9
-        regret = np.average(np.maximum(costs - costs.diagonal()[:, None], 0), axis=1, weights=others)
-        return regret + 1e-3 * costs.max()
+        regret = np.average(np.maximum(mistakes - mistakes.diagonal()[:, None], 0), axis=1, weights=others)
+        return regret + 1e-3 * mistakes.max()
 
     def _round_gradually(self, candidate: Candidate, rows: Rows, weights: Vector, grid: Grid) -> Vector:
         architecture, stage = self.architecture(candidate), replace(candidate, iterations=_ITERATIONS_PER_SHARE)

@@ -10,6 +10,7 @@ from metanet.core.problems.arrays import Vector
 from metanet.data.dataset import Dataset
 from metanet.data.encoding import inputs
 from metanet.data.encoding.split import Split
+from metanet.network import costs
 from metanet.network.architecture import Architecture, Array, Network
 from metanet.network.objective import Objective
 from metanet.network.problem import GRADIENT_COST, NeuralNetProblem
@@ -115,10 +116,8 @@ class Fitter:
         return Architecture((self._inputs, *candidate.hidden, self._outputs), candidate.activation, self._output)
 
     def cost(self, candidate: Candidate, rows: int, fits: int = 1) -> tuple[float, int]:
-        """Nominal seconds, and evaluations."""
-        architecture = self.architecture(candidate)
-        per_row = 1.8e-11 * (architecture.dim + 16 * sum(architecture.sizes[1:]))
-        per_iteration = 15e-6 + 8e-9 * architecture.dim + rows * per_row
+        """Nominal microseconds, and evaluations."""
+        per_iteration = costs.lbfgs_iteration(self.architecture(candidate), rows)
         return fits * candidate.iterations * per_iteration, fits * GRADIENT_COST * candidate.iterations
 
     def adapt(self, kinds: list[Candidate]) -> list[Candidate]:

@@ -14,6 +14,7 @@ from metanet.core.running.run import minimize
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.interrupts import termination_as_interrupt
 from metanet.core.support.jit import clock
+from metanet.network.costs import SECOND
 from metanet.network.problem import NeuralNetProblem
 from metanet.training.request import Request
 
@@ -27,7 +28,7 @@ def _has_own_loss(problem: Problem) -> bool:
 
 
 class Ledger(ExitStack):
-    """`work` is in nominal seconds, worked out from sizes. Without `seconds`, no clock steers a choice."""
+    """`work` is in nominal microseconds, worked out from sizes. Without `seconds`, no clock steers a choice."""
 
     def __init__(self, request: Request, allowance: float) -> None:
         super().__init__()
@@ -53,7 +54,7 @@ class Ledger(ExitStack):
         if request.budget is not None and self.evaluations + evaluations > share * request.budget:
             return False
         if request.seconds is not None:
-            pace = (self._fitting_seconds + 0.02) / (self._timed_work + 0.02)
+            pace = (self._fitting_seconds + 0.02) / (self._timed_work + 0.02 * SECOND)
             return self.seconds + work * pace <= share * request.seconds
         return request.budget is not None or self.work + work <= share * self.allowance
 

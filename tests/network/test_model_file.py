@@ -51,7 +51,7 @@ def rewrite(path, change, kind="model", version=1):
     return path
 
 
-@pytest.mark.parametrize(("kind", "version", "message"), [("model", 2, "Upgrade"), ("study", 1, "not a metanet model")])
+@pytest.mark.parametrize(("kind", "version", "message"), [("model", 3, "Upgrade"), ("study", 1, "not a metanet model")])
 def test_newer_and_other_files_are_told_from_damaged_ones(tmp_path, kind, version, message):
     with pytest.raises(MetanetError, match=message):
         load_model(rewrite(tmp_path / "m", lambda *_: None, kind, version))
@@ -118,8 +118,8 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError(28, "No space left on device")
 
-    (tmp_path / "m").write_text("old")
+    (tmp_path / "m").write_bytes(SAVED.read_bytes())
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(MetanetError, match="No space left"):
         load_model(SAVED).save(tmp_path / "m")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [SAVED.read_bytes()]
