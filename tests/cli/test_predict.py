@@ -66,3 +66,22 @@ def test_mistakes_exit_2_and_harm_nothing(command, message):
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_with_copies_columns_as_they_are_written():
+    rows = [
+        "Ref;sugar;weight;farm;picked;grade",
+        "007;1,50;2;Süd;01/02/2024;good",
+        ";;;;;",
+        "=A1;3;4;North;02/02/2024;",
+    ]
+    Path("new.csv").write_text("\n".join(rows), encoding="cp1252")
+    result = metanet("predict model new.csv --with ref --with sugar --with farm --with grade --encoding cp1252")
+    table = pd.read_csv(io.StringIO(result.stdout), dtype=str, keep_default_na=False)
+    assert list(table) == ["Ref", "sugar", "farm", "grade", "predicted grade"]
+    assert table.iloc[:, :4].to_numpy().tolist() == [
+        ["007", "1,50", "Süd", "good"],
+        [""] * 4,
+        ["'=A1", "3", "North", ""],
+    ]
+    assert "Did you mean 'farm'" in metanet("predict model rows.csv --with fram").stderr

@@ -96,3 +96,38 @@ def test_ctrl_c_saves_the_best_model_so_far(tmp_path):
             process.kill()
     assert (process.returncode, "Traceback" in errors) == (130, False)
     assert metanet.load_model(tmp_path / "model").report["stopped"] == "interrupted"
+
+
+def test_the_summary_leads_with_the_test_score_and_gives_losses_per_row(run):
+    line = "iris -a lbfgs --loss cross_entropy --budget 30 --seed 0"
+    report, result = json.loads(run(line + " --json").stdout), run(line)
+    lines = result.stdout.splitlines()
+    assert lines[0].startswith(f"Test error: {report['test']['error_pct']:.3g}% (95% interval")
+    assert lines[1] == "Baseline, always the commonest class: 66.7%"
+    per_row = next(float(line.split()[2]) for line in lines if line.startswith("train "))
+    assert per_row == pytest.approx(report["train"]["loss"] / 90, rel=1e-3)
+    assert result.stdout.count("4-6-3") == 1 and "petal_width" in result.stderr
+    assert result.stderr.startswith("The model will not be saved") and "not be saved" not in run(line + " -o m").stderr
+
+
+def test_f1_is_shown_as_f1(run):
+    lines = run("rows.csv --loss f1 --budget 20000 --seed 0").stdout.splitlines()
+    assert lines[0].startswith("Test F1: 1 ")
+    assert next(line for line in lines if line.startswith("test ")).split()[2] == "1"
+
+
+def test_a_model_replaces_only_a_model(run, tmp_path):
+    (tmp_path / "notes.py").write_text("mine")
+    result = run("iris --budget 1e12 -a pso -o notes.py")
+    assert (result.exit_code, (tmp_path / "notes.py").read_text()) == (2, "mine")
+    assert [run("iris --budget 50 -o m").exit_code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "de"])
+def test_a_stored_run_that_needs_the_shuffled_split_says_so(run, tmp_path, algorithm):
+    (tmp_path / "days.csv").write_text("year,y\n" + "".join(f"{1900 + n},{n * n % 17}.5\n" for n in range(60)))
+    line = f"days.csv -a {algorithm} --budget 2000 --checkpoint run"
+    assert run(line + " --shuffle").exit_code == 0
+    refused = run(line)
+    assert refused.exit_code == 2 and "shuffle=True" in refused.stderr.splitlines()[-1]
+    assert run(line + " --shuffle").exit_code == 0

@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -72,3 +73,18 @@ def test_any_spec_trains_and_the_seed_decides():
     assert first.score(x, y) > 0.9
     assert np.array_equal(first.predict_proba(x), again.predict_proba(x))
     assert not np.array_equal(first.predict_proba(x), other.predict_proba(x))
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"rare": 9}])
+def test_class_weight_is_a_weight_for_each_row(class_weight):
+    x, y = np.random.default_rng(0).normal(size=(200, 2)), np.array(["rare"] * 20 + ["usual"] * 180)
+    plain = MetaMLPClassifier("lbfgs", hidden=0, loss="cross_entropy", budget=300, random_state=0)
+    weighted = clone(plain).set_params(class_weight=class_weight).fit(x, y)
+    expected = LogisticRegression(C=1e9, class_weight=class_weight).fit(x, y).predict_proba(x)
+    np.testing.assert_allclose(weighted.predict_proba(x), expected, atol=0.01)
+
+
+def test_a_named_group_is_no_input():
+    x = np.column_stack([np.arange(60) // 3, np.random.default_rng(0).normal(size=60)])
+    model = MetaMLPClassifier(group=1, budget=300).fit(x, x[:, 1] > 0).model_
+    assert model.encoding.ignored == {"1": "the group"}

@@ -59,3 +59,12 @@ def test_categories_alone_under_an_outputs_name(tmp_path):
 def test_the_first_class_wins_a_tie(tmp_path):
     model = untrained(Dataset.from_arrays([[0], [1]], [1.5, 2.5]), spread=0)
     assert run(model, {"input": np.ones((1, 1))}, tmp_path)[0].tolist() == model.predict([[1]]).tolist() == [1.5]
+
+
+def test_every_spelling_of_the_training_table_is_known(tmp_path):
+    spellings = ["New York"] * 20 + [" New  York", "nEW yORK", "New York.", "Na", "Na", "Na", "K", "n/A", "", "07", "7"]
+    frame = pd.DataFrame({"place": spellings * 4, "y": np.arange(124) % 31 * 0.5})
+    model = metanet.train(frame, "lbfgs", budget=60, seed=0)
+    model.export(tmp_path / "m.onnx")
+    (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"place": np.array(spellings, object)})
+    np.testing.assert_allclose(found[:, 0], model.predict({"place": spellings}), atol=1e-6)

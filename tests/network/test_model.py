@@ -154,3 +154,14 @@ def test_a_saved_index_does_not_shift_inputs_that_are_matched_by_position(tmp_pa
     np.testing.assert_array_equal(model.predict(tmp_path / "named.csv"), model.predict(x))
     with pytest.raises(metanet.MetanetError, match="counts the rows"):
         model.predict(tmp_path / "bare.csv")
+
+
+@pytest.mark.parametrize(
+    ("value", "notice"), [(1000, "clipped"), (-31, "clipped"), (17, "lie far outside"), (12, None)]
+)
+def test_an_input_far_from_training_is_reported(recwarn, value, notice):
+    frame = pd.DataFrame({"dose": np.linspace(0, 10, 50), "y": np.linspace(0, 1, 50)})
+    metanet.train(frame, "lbfgs", validation=0, test=0, budget=30, seed=0).predict({"dose": [5, value, None]})
+    notices = [str(warning.message) for warning in recwarn if "'dose'" in str(warning.message)]
+    assert len(notices) == bool(notice)
+    assert all(notice in text and "(0 to 10)" in text and "row 2" in text for text in notices)
