@@ -84,7 +84,8 @@ def load_dataset(
     if not len(table) or not table.names:
         raise MetanetError(f"The table has no {'columns' if len(table) else 'rows'}.")
     targets = targets or _default_targets(table, dropped, task)
-    dropped += [name for name in table.unused if name not in (*dropped, *kept, *targets)]
+    if isinstance(source, str | os.PathLike):
+        dropped += [name for name in table.unused if name not in (*dropped, *kept, *targets)]
     if not targets or set(targets) & set(dropped):
         raise MetanetError("The target cannot be dropped.")
     held_out = [

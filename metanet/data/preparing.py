@@ -69,9 +69,12 @@ class Preparation:
         if self.weight is not None:
             self.weight = self.weight[self.table[targets[0]].index]
         shuffle = None if shuffle is None else bool(shuffle)
-        self.ties = find_ties(self.table, self.y, self.targets, drop, keep, group, time, shuffle)
+        index = [name for name in table.unused if name not in (*targets, *drop, *keep)]
+        self.ties = find_ties(self.table, self.y, self.targets, [*drop, *index], keep, group, time, shuffle)
+        # A frame's index can split the rows, but is no column of the rows that will be predicted.
+        self.table = replace(self.table, frame=self.table.frame.drop(columns=index)) if index else self.table
         self.unused = dict.fromkeys(drop, "dropped")
-        if self.ties.id_column is not None and self.ties.id_column not in keep:
+        if self.ties.id_column is not None and self.ties.id_column not in (*keep, *index):
             self.unused[self.ties.id_column] = "the group"
         self.notes += self._target_notes()
 

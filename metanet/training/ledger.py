@@ -39,7 +39,11 @@ class Ledger(ExitStack):
         self.stopped = "finished"
         self._interrupt: KeyboardInterrupt | None = None
         self._began, self._timed_work, self._fitting_seconds = clock(), 0.0, 0.0
-        self._file = None if request.checkpoint is None else self._open(request)
+        try:
+            self._file = None if request.checkpoint is None else self._open(request)
+        except BaseException:
+            self.close()
+            raise
         self._finished = {} if self._file is None else self._file.arrays
         self.bar = self.enter_context(closing(ProgressBar("auto", request.budget))) if request.progress else None
 
@@ -120,7 +124,7 @@ class Ledger(ExitStack):
 
     def _open(self, request: Request) -> CheckpointFile:
         assert request.checkpoint is not None
-        file = CheckpointFile(request.checkpoint, 0.5)
+        file = self.enter_context(closing(CheckpointFile(request.checkpoint, 0.5)))
         splits = request.data.train, request.data.validation
         rows = [(split.x, split.y, split.weight) for split in splits]
         ties = [tie for split in splits for tie in (split.groups, split.times) if tie is not None]

@@ -4,11 +4,12 @@ from inspect import signature
 from typing import Any
 
 from metanet.core.optimizers.specs import Algorithm, is_auto
-from metanet.core.running.checkpoint import saved_seed
+from metanet.core.running.checkpoint import OtherRun, saved_seed
 from metanet.core.running.run import minimize
 from metanet.core.support import settings
 from metanet.core.support.errors import unknown_name
 from metanet.core.support.files import PathLike
+from metanet.data.columns.options import option
 from metanet.data.loading import Columns, load_dataset
 from metanet.network.architecture import Hidden, default_hidden
 from metanet.network.model import Model
@@ -68,6 +69,8 @@ def train(
             return reported(run_auto(request), request)
         return reported(_run_one(request, algorithm), request)
     except BaseException as error:
+        if isinstance(error, OtherRun) and not (data.train.groups is None and data.train.times is None):
+            error.args = (f"{error} A run whose rows were split at random resumes with {option('shuffle', True)}.",)
         outcome = vars(error).pop("outcome", None)
         error.model = outcome and reported(outcome, request)  # type: ignore[attr-defined]
         raise

@@ -266,3 +266,11 @@ def test_only_a_table_that_we_split_can_be_split_again():
 def test_copies_in_ones_own_test_table_are_counted():
     own = pd.concat([noise()[:7], noise(20, seed=1)])
     assert "7 of your 27 test rows copy" in load_dataset(noise(), test=own, validation=0).describe()
+
+
+def test_a_frames_index_splits_the_rows_but_is_not_needed_to_predict():
+    frame = series(code=[f"row {n}" for n in range(120)]).set_index(DAYS)
+    assert is_tested_on_the_future(load_dataset(frame))
+    assert are_apart(*targets(load_dataset(visits().set_index("patient_id"))))
+    model = metanet.train(frame, "lbfgs", budget=30)
+    np.testing.assert_array_equal(model.predict(frame.to_numpy()), model.predict(frame))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metanet import Architecture, Dataset, Model, Network, load_dataset, load_model
+from metanet import Architecture, Dataset, Model, Network, load_dataset, load_model, train
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -64,7 +64,7 @@ def test_the_first_class_wins_a_tie(tmp_path):
 def test_every_spelling_of_the_training_table_is_known(tmp_path):
     spellings = ["New York"] * 20 + [" New  York", "nEW yORK", "New York.", "Na", "Na", "Na", "K", "n/A", "", "07", "7"]
     frame = pd.DataFrame({"place": spellings * 4, "y": np.arange(124) % 31 * 0.5})
-    model = metanet.train(frame, "lbfgs", budget=60, seed=0)
+    model = train(frame, "lbfgs", budget=60, seed=0)
     model.export(tmp_path / "m.onnx")
     (found,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"place": np.array(spellings, object)})
     np.testing.assert_allclose(found[:, 0], model.predict({"place": spellings}), atol=1e-6)

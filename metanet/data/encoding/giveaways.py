@@ -35,8 +35,8 @@ def giveaways(train: Split, encoding: Encoding) -> list[str]:
             differences = differences[np.diff(values[order]) == 0]
         expected = by_chance * len(differences)
         if y.ndim == 1:
-            # Even a perfect column has a border between each class and the next.
-            borders = 0 if is_category else len(np.unique(y)) - 1
+            # Even a perfect column has borders between the classes, and one more where its gaps were filled in.
+            borders = 0 if is_category else len(np.unique(y))
             tells = expected >= max(10, 5 * borders) and differences.sum() - borders <= 0.02 * expected
         else:
             borders = 0 if is_category else 12 / len(y) ** 2

@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
+from metanet.data.cells.labels import positions_among
 from metanet.data.cells.numerals import read_numbers
-from metanet.data.cells.text import distinct_texts, positions_among, tidy
+from metanet.data.cells.text import distinct_texts, tidy
 from metanet.data.reading.columns import as_measurements, text_columns
 from metanet.data.reading.table import Expected, Table
 
