@@ -49,7 +49,7 @@ def outcome(path, expected=None):
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3), st.sampled_from(",;\t|"), st.sampled_from(["", "\n"]))
 def test_the_quick_cut_agrees_with_the_plain_one(rows, separator, end):
     block = "\n".join(map(separator.join, rows)) + end
-    if (columns := cut_regular(block, separator, 2)) is not None:
+    if (columns := cut_regular(block.encode(), separator, 2)) is not None:
         plain = [record.cells for record in records(io.StringIO(block), separator) if record.cells]
         assert list(map(list, zip(*(column.to_pylist() for column in columns), strict=True))) == plain
 

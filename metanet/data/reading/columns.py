@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from metanet.data.cells.numerals import decimal_votes
 from metanet.data.cells.text import tidy
@@ -71,19 +72,21 @@ def as_measurements(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray
         return cells
     values = numbers.to_numpy()
     whole = values == np.floor(values)
-    all_whole = whole.sum() == len(values) - numbers.null_count
-    if _has_codes(cells if all_whole else cells.filter(whole), cells.filter(np.abs(values) >= 1e15)):
+    all_whole = np.count_nonzero(whole) == len(values) - numbers.null_count
+    if whole.any() and _has_codes(cells if all_whole else cells.filter(whole), values if all_whole else values[whole]):
         return cells
-    if all_whole and not any(
-        pc.any(pc.match_substring(cells, m)).as_py() for m in ".," if _may_contain(cells, m.encode())
-    ):
+    if all_whole and not any(_contains(cells, mark) for mark in ".,"):
         with suppress(pa.ArrowInvalid):
             return numbers.cast(pa.int64())
     return numbers
 
 
+def _contains(cells: pa.ChunkedArray, mark: str) -> bool:
+    return _may_contain(cells, mark.encode()) and bool(pc.any(pc.match_substring(cells, mark)).as_py())
+
+
 def _floats(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray | None:
-    if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+    if decimal != "." and _contains(cells, "."):
         return None
     parts, has_gaps = [], False
     for chunk in (pc.replace_substring(cells, ",", ".") if decimal == "," else cells).chunks:
@@ -96,10 +99,13 @@ def _floats(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray | None:
             parts.append(pc.if_else(pc.is_in(chunk, _GAPS), None, chunk).cast(pa.float64()))
         except pa.ArrowInvalid:
             return None
-    return pa.chunked_array(parts, pa.float64())
+    # In one piece, the numbers need no copying when they are used.
+    return pa.chunked_array([pa.chunked_array(parts, pa.float64()).combine_chunks()])
 
 
-def _has_codes(whole: pa.ChunkedArray, huge: pa.ChunkedArray) -> bool:
-    """Whether a number has a leading zero, as 007, or more digits than a float keeps."""
-    padded = pc.and_(pc.greater_equal(whole, "00"), pc.less(whole, "0:"))  # ":" follows "9"
-    return bool(pc.any(padded).as_py() or (len(huge) and pc.any(pc.match_substring_regex(huge, r"^-?\d+$")).as_py()))
+def _has_codes(cells: pa.ChunkedArray, values: NDArray[np.float64]) -> bool:
+    """Whether a whole number has a leading zero, as 007, or more digits than a float keeps."""
+    padded = pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "0:"))  # ":" follows "9"
+    huge = np.abs(values) >= 1e15
+    long = huge.any() and pc.any(pc.match_substring_regex(cells.filter(huge), r"^-?\d+$")).as_py()
+    return bool(long or pc.any(padded).as_py())

@@ -5,11 +5,13 @@ The first lines give the separator and the header. Every line below is then read
 
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,7 +26,7 @@ from metanet.data.reading.records import WHITESPACE, Record, Row, cut, cut_regul
 from metanet.data.reading.separators import find_separator, usual_width
 from metanet.data.reading.table import Expected, Table
 
-BLOCK_CHARACTERS = 2**23
+BLOCK_CHARACTERS = 2**22
 
 
 def read_delimited(head: list[str], rest: TextIO, expected: Expected) -> Table:
@@ -148,20 +150,32 @@ class _Body:
     def read(self, start: str) -> list[pa.ChunkedArray]:
         """The columns' text, from `start` and then the stream."""
         chunks: list[list[pa.Array]] = [[] for _ in range(self.shape.width)]
-        size = max(BLOCK_CHARACTERS, BLOCK_CHARACTERS // 4000 * self.shape.width)
-        while block := start + self.stream.read(size) + self.stream.readline():
-            for parts, column in zip(chunks, self._regular(block) or self._line_by_line(block), strict=True):
-                parts += column.chunks
-            start = ""
+        block = start + self._next_block()
+        with ThreadPoolExecutor(1) as cutter:
+            while block:
+                cutting = cutter.submit(self._regular, block)
+                following = self._next_block()  # decoded while this block is being cut
+                if (columns := cutting.result()) is None:
+                    beyond = io.StringIO(following)
+                    columns = text_columns(self._rows(block, chain(beyond, self.stream)), self.shape.width)
+                    following = beyond.read() or self._next_block()
+                for parts, column in zip(chunks, columns, strict=True):
+                    parts += column.chunks
+                block = following
         return [pa.chunked_array(parts, pa.string()) for parts in chunks]
 
+    def _next_block(self) -> str:
+        size = max(BLOCK_CHARACTERS, BLOCK_CHARACTERS // 4000 * self.shape.width)
+        block = self.stream.read(size)
+        block += self.stream.readline()
+        return block
+
     def _regular(self, block: str) -> list[pa.ChunkedArray] | None:
-        shape = self.shape
-        columns = cut_regular(block, shape.separator, shape.usual)
+        shape, content = self.shape, block.encode()
+        columns = cut_regular(content, shape.separator, shape.usual)
         if columns is None or any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[shape.width :]):
             return None
-        rows = len(columns[0])
-        lines = _count_lines(block)
+        rows, lines = len(columns[0]), _count_lines(content)
         self.line += lines
         self.blank_lines += lines - rows
         final = max(0, len(block) - len(block.rstrip("\n")) - 1) if lines > rows else 0
@@ -169,13 +183,10 @@ class _Body:
         gaps = [pa.chunked_array([pa.repeat("", rows)]) for _ in range(shape.usual, shape.width)]
         return columns[: shape.width] + gaps
 
-    def _line_by_line(self, block: str) -> list[pa.ChunkedArray]:
-        return text_columns(self._rows(block), self.shape.width)
-
-    def _rows(self, block: str) -> Iterator[Row]:
-        end = self.line + _count_lines(block)
-        # A quoted cell may run on past the block.
-        for record in records(chain(io.StringIO(block), self.stream), self.shape.separator, self.line):
+    def _rows(self, block: str, beyond: Iterator[str]) -> Iterator[Row]:
+        """The block's rows, line by line. A quoted cell may run on into the lines `beyond`."""
+        end = self.line + _count_lines(block.encode())
+        for record in records(chain(io.StringIO(block), beyond), self.shape.separator, self.line):
             self.line += len(record.lines)
             # A row of one empty cell is written as a blank line.
             if record.cells or self.shape.width == 1:
@@ -188,5 +199,5 @@ class _Body:
                 return
 
 
-def _count_lines(block: str) -> int:
-    return block.count("\n") + (not block.endswith("\n"))
+def _count_lines(content: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))) + (not content.endswith(b"\n"))

@@ -1,5 +1,6 @@
 """Cutting lines of text into cells: the one definition of separators and quotes."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ def records(lines: Iterator[str], separator: str, number: int = 1) -> Iterator[R
         record = Record([], [line], number)
         if '"' in line or "'" in line:
             _cut_quoted(record, lines, separator)
-        elif line.strip(_PADDING.replace(separator, "")) and (separator != WHITESPACE or line.strip(_PADDING)):
+        elif line.strip(_PADDING) or (separator == "\t" and "\t" in line):
             record.cells = cut(line, separator)
         yield record
         number += len(record.lines)
@@ -98,31 +99,30 @@ def _cut_quoted(record: Record, lines: Iterator[str], separator: str) -> None:
         position = match.end()
 
 
-def cut_regular(block: str, separator: str, width: int) -> list[pa.ChunkedArray] | None:
+def cut_regular(block: bytes, separator: str, width: int) -> list[pa.ChunkedArray] | None:
     """The columns that `records` would give, many times sooner, or None unless the block is plain enough for that.
 
     It must have `width` cells in every line that is not empty, and quotes only around whole cells of one line.
     """
-    if separator == WHITESPACE or width == 1 or block.startswith("\ufeff"):
+    if separator == WHITESPACE or width == 1 or block.startswith(codecs.BOM_UTF8):
         return None
-    content = pa.py_buffer(block.encode())
-    if '"' in block or "'" in block:
+    if b'"' in block or b"'" in block:
         mark = f"\\x{ord(separator):02x}"
         padding = " *" if separator == "\t" else "[ \t]*"
         cell = rf"""(?:"(?:[^"\n]|"")*"|{padding}(?:[^"' \t\n{mark}][^\n{mark}]*)?)"""
-        whole = pa.array([content.to_pybytes()], pa.large_binary())
+        whole = pa.array([block], pa.large_binary())
         if not pc.match_substring_regex(whole, rf"^(?:{cell}[{mark}\n])*{cell}$")[0].as_py():
             return None
     names = [str(place) for place in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            content,
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, content.size // 4 + 2**12)),
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, len(block) // 4 + 2**12)),
             pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    if " " in block or ("\t" in block and (separator != "\t" or '"' in block)):
+    if b" " in block or (b"\t" in block and (separator != "\t" or b'"' in block)):
         return [pc.ascii_trim(column, _PADDING) for column in table.columns]
     return list(table.columns)
