@@ -1,4 +1,4 @@
-"""CMA-ES, from the `cmaes` library."""
+"""CMA-ES."""
 
 import metanet
 from metanet_cma.strategy import CovarianceMatrixAdaptation

@@ -1,83 +1,127 @@
-"""N. Hansen, "The CMA Evolution Strategy: A Tutorial", as implemented by M. Nomura and M. Shibata's `cmaes`."""
+"""N. Hansen, "The CMA Evolution Strategy: A Tutorial", with the restarts of Auger and Hansen."""
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
-import metanet
-from metanet import AskTell, Points, Population, Values, require_memory, setting
+from metanet import AskTell, Points, Population, Values, Vector, require_memory, setting
+from metanet_cma.gaussian import Gaussian
 
 MOST_FOR_FULL_MATRIX = 100
+# Restarts grow the population no further than this factor, nor past this many numbers in a generation.
+MOST_GROWTH, MOST_NUMBERS = 512, 2**22
 
 
 @dataclass
 class CovarianceMatrixAdaptation(AskTell):
-    """CMA-ES: samples from a Gaussian whose shape it learns. Separable on large problems.
+    """CMA-ES: samples from a Gaussian whose shape it learns, and restarts with more offspring.
 
-    Source: Hansen's tutorial, through the `cmaes` library. Each generation has `offspring` points, by default
-    4 + 3·ln(dim). Above 100 dimensions it learns only the covariance's diagonal (Ros and Hansen's sep-CMA-ES), in time
-    and memory that grow linearly; `separable` overrides that choice.
+    Source: Hansen's tutorial, with the active update, in which the worse half of a generation narrows the distribution,
+    and the learning rates of pycma. Samples are shaped by the covariance's Cholesky factor, after Krause, Arbonès and
+    Igel. Above 100 dimensions it learns only the diagonal (Ros and Hansen's sep-CMA-ES), in time and memory that grow
+    linearly.
 
-    Left open by the source: the mean starts at a random point in ±`init_range` (by default the problem's range, or else
-    ±1), with a step size of `sigma` times that range's width. A sample outside the bounds is mirrored back in
-    to be evaluated. A received point that beats all its own becomes the mean. When the library's stop rules say
-    that it has converged, it restarts with the same settings.
+    Left open by the source: each run starts at a random point of the start range, which follows the best point if that
+    lies outside it. Samples are folded smoothly into the bounds, and steps stay below a third of their width. On a grid
+    they stay large enough to reach the next value. A received point that beats all its own becomes the mean. A run ends
+    when its steps or its gains are lost in rounding, when it stagnates, or when it levels off above an earlier run.
+
+    Attributes:
+        offspring: Points in each generation of the first run. By default 4 + 3·ln(dim).
+        sigma: The first step size, as a share of the start range's width.
+        separable: Whether to learn only the covariance's diagonal. By default, above 100 dimensions.
+        init_range: Start in ± this. By default the problem's range, or else ±1.
+        restarts: "ipop" doubles the offspring at each restart. "bipop" gives half the budget to such runs, and half to
+            runs with fewer offspring and smaller steps. "same" keeps the first run's settings.
+        ask_mean: Whether each generation also evaluates the mean, which is then what is validated and handed over.
+            Under noise it is a far better point than the luckiest sample.
     """
 
     offspring: int | None = setting(None, low=4)
     sigma: float = setting(0.25, above=0, high=1_000)
     separable: bool | None = None
     init_range: float | None = setting(None, above=0)
+    restarts: Literal["ipop", "bipop", "same"] = "ipop"
+    ask_mean: bool = False
+
+    state_version = 2
 
     def setup(self) -> None:
         dim = self.problem.dim
-        self.size = self.offspring or 4 + int(3 * math.log(max(dim, 2)))
+        self.first_size = self.large_size = self.offspring or 4 + int(3 * math.log(max(dim, 2)))
         self.diagonal = dim > MOST_FOR_FULL_MATRIX if self.separable is None else self.separable
-        # The library's update of a full matrix holds two matrices for each offspring.
-        floats = 8 * self.size * dim if self.diagonal else (2 * self.size + 8) * dim**2
-        require_memory(8.0 * floats, f"{self.name} with {self.size:,} offspring of {dim:,} weights")
+        floats = 6 * self.first_size * dim + (0 if self.diagonal else 4 * dim**2)
+        require_memory(8.0 * floats, f"{self.name} with {self.first_size:,} offspring of {dim:,} weights")
         self.low, self.high = self.problem.search_range(self.init_range)
-        self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
-        self.generation = Population(np.empty((0, dim)), np.empty(0))
-        self.lowest = math.inf
-        self._restart()
+        self.box = self._box()
+        self.latest = np.empty((0, dim)), np.empty(0)
+        # The lowest value that it has been told or moved to, and the lowest before this run.
+        self.lowest = self.to_beat = math.inf
+        self.spent_on_small, self.is_small = 0, False
+        self._begin(self.first_size, self.sigma)
+
+    def _box(self) -> Points:
+        """The rows that `kernels` describes."""
+        endless = np.full(self.problem.dim, np.inf)
+        floor, ceiling = self.problem.bounds or (-endless, endless)
+        margin, grid = self.high / 20 - self.low / 20, self.problem.source.grid
+        most = np.where(ceiling > floor, ceiling / 3 - floor / 3, 1e-300)
+        # With this, about one sample in three leaves the mean's grid point, however many coordinates there are.
+        least = np.zeros_like(most) if grid is None else grid / (2 * _rare_deviation(int(np.count_nonzero(grid))))
+        return np.array([floor, ceiling, margin, np.minimum(least, most), most])
+
+    def _begin(self, size: int, sigma: float) -> None:
+        low, high = self._start_range()
+        width = np.where(high > low, high - low, 1.0)
+        self.run = Gaussian(self.rng.uniform(low, high), width, sigma, size, self.diagonal, self.box)
+
+    def _start_range(self) -> tuple[Vector, Vector]:
+        """Where the best point lies outside the first range, the range is centred on it and as wide as it is far."""
+        best = self.best.x if self.best.f < math.inf and abs(self.best.x).max() < 1e140 else self.low
+        beyond = np.maximum(self.low - best, best - self.high)
+        reach = np.maximum(beyond, self.high - self.low) / 2
+        low, high = np.where(beyond > 0, [best - reach, best + reach], [self.low, self.high])
+        return np.maximum(low, self.box[0]), np.minimum(high, self.box[1])
 
     def _restart(self) -> None:
-        import cmaes
-
-        # The library works in widths from `origin`, so one step size and its stop rules suit every coordinate.
-        self.origin = self.rng.uniform(self.low, self.high)
-        strategy = cmaes.SepCMA if self.diagonal else cmaes.CMA
-        mean = np.zeros(max(self.problem.dim, 2))  # It needs two dimensions; a spare one is ignored.
-        self.strategy = strategy(mean, self.sigma, seed=int(self.rng.integers(2**32)), population_size=self.size)
+        self.to_beat = self.best.f
+        if self.is_small:
+            self.spent_on_small += self.run.generation * self.run.size
+        self.is_small = self.restarts == "bipop" and self.large_size > self.first_size
+        self.is_small &= self.spent_on_small < self.told / 2
+        if self.is_small:
+            size = int(self.first_size * (self.large_size / self.first_size) ** (self.rng.random() ** 2))
+            self._begin(size, self.sigma * 10 ** (-2 * self.rng.random()))
+            return
+        most = min(MOST_GROWTH * self.first_size, MOST_NUMBERS // self.problem.dim)
+        if self.restarts != "same" and 2 * self.large_size <= most:
+            self.large_size *= 2
+        self._begin(self.large_size, self.sigma)
 
     def ask(self) -> Points:
-        with metanet.serial_blas():
-            self.samples = np.array([self.strategy.ask() for _ in range(self.size)])
-        x = self.origin + self.width * self.samples[:, : self.problem.dim]
-        if self.problem.bounds is not None:
-            floor, ceiling = self.problem.bounds
-            x = np.maximum(x, 2 * floor - x)
-            x = np.minimum(x, 2 * ceiling - x)
-        return x
+        x = self.run.sample(self.rng)
+        return np.concatenate([x, self.run.centre()]) if self.ask_mean else x
 
     def tell(self, x: Points, f: Values) -> None:
-        self.generation, self.lowest = Population(x, f), min(self.lowest, float(f.min()))
-        if not (abs(self.samples) < 1e30).all():
+        self.latest = (x[-1:], f[-1:]) if self.ask_mean else (x, f)
+        goes_on = self.run.update(f[:-1] if self.ask_mean else f, self.to_beat)
+        self.lowest = min(self.lowest, self.run.lows[-1], f.item(-1))
+        if not goes_on:
+            self.keep_best(x, f)
             self._restart()
-            return
-        # Ranks are all that it uses. Unlike values, they are finite and do not trip its absolute tolerance.
-        ranks = np.searchsorted(np.sort(f), f)
-        with metanet.serial_blas(), np.errstate(all="ignore"):
-            self.strategy.tell(list(zip(self.samples, ranks.tolist(), strict=True)))
-            if self.strategy.should_stop():
-                self._restart()
 
     def adopt(self, population: Population) -> None:
         if self.best.f < self.lowest:
             self.lowest = self.best.f
-            self.origin = self.best.x - self.width * self.strategy.mean[: self.problem.dim]
+            self.run.move_to(self.best.x)
 
     def members(self) -> Population:
-        return self.generation
+        return Population(*self.latest)
+
+
+def _rare_deviation(count: int) -> float:
+    """How many standard deviations out one of `count` normal draws lies, about once in three tries."""
+    return -NormalDist().inv_cdf(1 / (6 * max(count, 1)))
