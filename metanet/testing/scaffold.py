@@ -21,7 +21,7 @@ _FILES = {
 _RESERVED = ("auto", "opt")
 
 
-def write_plugin(name: str, parent: PathLike = ".") -> Path:
+def write_plugin(name: str, parent: PathLike = ".", hybrid: bool = False) -> Path:
     """Writes the package `metanet-NAME` in `parent`, and returns its folder. Nothing is ever overwritten."""
     if not re.fullmatch(r"[A-Za-z](\w{0,60}[A-Za-z0-9])?", name, re.ASCII) or keyword.iskeyword(name):
         raise MetanetError(
@@ -33,9 +33,10 @@ def write_plugin(name: str, parent: PathLike = ".") -> Path:
         raise MetanetError(f"{folder} already exists. Remove it, or choose another name.")
     if name.lower() in _RESERVED or name in registry.algorithms() or importlib.util.find_spec(f"metanet_{name}"):
         raise MetanetError(f"The name {name!r} is taken by metanet or an installed plugin. Choose another.")
-    words = {"name": name, "Class": name.title().replace("_", "") + "Search"}
+    words = {"name": name, "Class": name.title().replace("_", "") + ("Hybrid" if hybrid else "Search")}
     for template, destination in _FILES.items():
-        text = (files(__package__) / "templates" / f"{template}.template").read_text(encoding="utf-8")
+        source = "hybrid.py" if hybrid and template == "algorithm.py" else template
+        text = (files(__package__) / "templates" / f"{source}.template").read_text(encoding="utf-8")
         path = folder / Template(destination).substitute(words)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(Template(text).substitute(words), encoding="utf-8")

@@ -77,6 +77,13 @@ def forage(
 
 @dataclass
 class Colony(MoveSearch):
+    """What the bounded and the unbounded colony share.
+
+    Attributes:
+        colony: Bees in the colony; there are half as many food sources.
+        limit: Failed trials in a row after which a source is redrawn.
+    """
+
     colony: int = setting(30, low=4)
     limit: int = setting(1000, low=0, high=2**62)
 
@@ -109,6 +116,9 @@ class BeeColony(Colony):
 
     Left open by the source, and taken from Karaboga's code: the wheel's weights are 1/(1+f), or 1+|f| for negative f,
     fixed when the onlookers set out; and at most one source, the one with most failures, is redrawn in a cycle.
+
+    Attributes:
+        bound: Sources start, and stay, within ± this.
     """
 
     bound: float | None = setting(None, above=0)
@@ -124,6 +134,9 @@ class UnboundedBeeColony(Colony):
     Source: Bullinaria and AlYahya, "Artificial Bee Colony Training of Neural Networks". It is `abc`, with the same
     open choices, but with no clamp. It starts in ±`init_range`: by default the problem's range, or else ±0.03. On a
     network it sits at chance for a long time before it learns, so do not give it a short `patience`.
+
+    Attributes:
+        init_range: Starts in ± this, in place of the problem's range.
     """
 
     init_range: float | None = setting(None, above=0)

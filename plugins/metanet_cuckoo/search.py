@@ -19,6 +19,13 @@ class CuckooSearch(PopulationSearch):
     Left open by the source: nests are drawn in ±`init_range`, by default the problem's range or else ±1; both picks are
     uniform; and the share is rounded to the nearest whole number of nests, sparing at least the best. A new nest that
     is worse than all those kept is given the value +inf, since it is redrawn next in any case.
+
+    Attributes:
+        nests: The size of the population.
+        alpha: Multiplies each Lévy step.
+        beta: The Lévy exponent; a smaller one gives more long flights.
+        pa: The share of nests that is redrawn in each generation.
+        init_range: Starts in ± this, in place of the problem's range.
     """
 
     nests: int = setting(20, low=2, high=10_000)
@@ -64,6 +71,13 @@ class YangCuckooSearch(PopulationSearch):
 
     Left open by the source: nests start in ±`init_range`, by default the problem's range or else ±1, and only the
     problem's bounds hold them.
+
+    Attributes:
+        nests: The size of the population.
+        alpha: Multiplies each Lévy step.
+        beta: The Lévy exponent; a smaller one gives more long flights.
+        pa: The probability that a coordinate stays put when a nest wanders.
+        init_range: Starts in ± this, in place of the problem's range.
     """
 
     nests: int = setting(25, low=2)

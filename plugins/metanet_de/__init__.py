@@ -19,6 +19,12 @@ class DifferentialEvolution(PopulationSearch):
     Left open by the source: `size` is 40 whatever the dimension, since its advice of 5 to 10 members a coordinate would
     leave a network few generations; members start in ±`init_range`, by default the problem's range or else ±1; and a
     coordinate that crosses a bound goes halfway from the member's to it.
+
+    Attributes:
+        size: The number of members.
+        scale: The weight F of the difference between two members.
+        crossover: The probability CR that a coordinate comes from the mutant.
+        init_range: Starts in ± this, in place of the problem's range.
     """
 
     size: int = setting(40, low=4)

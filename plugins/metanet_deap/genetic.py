@@ -15,7 +15,13 @@ from metanet_deap.operators import OnToolbox, rebound
 
 @dataclass(kw_only=True)
 class Generational(PopulationSearch):
-    """Selects a whole generation, varies it, and evaluates the offspring that changed."""
+    """Selects a whole generation, varies it, and evaluates the offspring that changed.
+
+    Attributes:
+        individuals: The size of the population.
+        cxpb: The probability that a pair of parents mates.
+        mutpb: The probability that an offspring mutates.
+    """
 
     individuals: int = setting(50, low=2)
     cxpb: float = setting(0.5, low=0, high=1)
@@ -60,6 +66,10 @@ class GeneticAlgorithm(OnToolbox, Generational):
 
     Left open by the source: `sigma` is a tenth of the starting range's width. A gene mutates with probability `indpb`:
     0.05, or 2/dim if that is more. One gene cannot be cut, so a problem of one dimension always blends.
+
+    Attributes:
+        mate: DEAP's crossover operator.
+        alpha: How far past its parents cxBlend may put a child, as a share of their distance.
     """
 
     mate: str = setting("cxTwoPoint", choices=("cxTwoPoint", "cxOnePoint", "cxUniform", "cxBlend", "cxSimulatedBinary"))

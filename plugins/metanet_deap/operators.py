@@ -37,7 +37,17 @@ def rebound(module: ModuleType, generator: random.Random) -> SimpleNamespace:
 
 @dataclass(kw_only=True)
 class OnToolbox(PopulationSearch):
-    """A search whose `toolbox` has DEAP's selection and mutation."""
+    """A search whose `toolbox` has DEAP's selection and mutation.
+
+    Attributes:
+        select: DEAP's selection operator.
+        tournsize: The contestants in each tournament.
+        mutate: DEAP's mutation operator.
+        indpb: The probability that a mutation changes each gene.
+        sigma: The standard deviation of mutGaussian.
+        eta: For the polynomial and simulated binary operators; a larger one keeps children closer.
+        init_range: Starts in ± this, in place of the problem's range.
+    """
 
     select: str = setting("selTournament", choices=("selTournament", "selBest"))
     tournsize: int = setting(3, low=1, high=1_000)

@@ -22,6 +22,14 @@ class DeapSwarm(OnToolbox):
 
     Left open by the source: velocities start at 0; all particles move before any best is updated; and one that crosses
     a bound is mirrored back and loses that speed.
+
+    Attributes:
+        particles: The size of the swarm.
+        chi: The constriction factor, which damps each velocity.
+        c1: The pull towards a particle's own best.
+        c2: The pull towards its guide.
+        select: DEAP's operator that picks each particle's guide.
+        mutpb: The probability that a particle's new position mutates.
     """
 
     particles: int = setting(20, low=2)

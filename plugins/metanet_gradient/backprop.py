@@ -24,6 +24,10 @@ class Backprop(Descent):
     fresh random order each epoch. The rate multiplies the gradient of the loss as it is reported: a sum over rows, not
     halved. The source tunes the rate for each data set, from 1e-6 to the default here, 0.01. An online epoch costs one
     gradient, and one evaluation to score it. It restarts from a random point if it diverges or stops moving.
+
+    Attributes:
+        rate: The learning rate, or one for each layer.
+        mode: Whether a step follows each epoch or each row.
     """
 
     rate: float | Sequence[float] = setting(0.01, above=0)

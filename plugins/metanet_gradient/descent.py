@@ -11,7 +11,11 @@ from metanet import MetanetError, Optimizer, Population, Problem, Vector, settin
 
 @dataclass(kw_only=True)
 class Descent(Optimizer):
-    """Moves `x`, whose value is `f`. A subclass writes `begin` and `step`, and calls `restart` once converged."""
+    """Moves `x`, whose value is `f`. A subclass writes `begin` and `step`, and calls `restart` once converged.
+
+    Attributes:
+        init_range: Starts in ± this, in place of the problem's range.
+    """
 
     init_range: float | None = setting(None, above=0)
 

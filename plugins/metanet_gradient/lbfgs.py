@@ -35,6 +35,10 @@ class LBFGS(Descent):
     onto the bounds. With an L1 penalty they also stop at zero, as in Andrew and Gao's OWL-QN, so weights become
     exactly zero; only a weight at zero is held to the sign of its slope. It restarts from a random point when no step
     helps, or when ten steps gain less than `tolerance` of the value.
+
+    Attributes:
+        memory: The recent steps that stand in for the Hessian.
+        tolerance: It restarts when ten steps gain less than this share of the value.
     """
 
     memory: int = setting(10, low=1)

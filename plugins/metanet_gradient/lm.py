@@ -26,6 +26,10 @@ class LevenbergMarquardt(Descent):
     Left open by the source: a network supplies JᵀJ itself. On a function with `residuals=`, J comes from forward
     differences, at one evaluation a coordinate. Steps are projected onto the bounds, and a coordinate that presses on
     one is held there. It restarts from a random point after 20 trials without gain.
+
+    Attributes:
+        damping: The first μ.
+        factor: Divides μ after a good step, and multiplies it after a bad one.
     """
 
     damping: float = setting(0.01, above=0)

@@ -20,6 +20,13 @@ class Rprop(Descent):
 
     Of the published variants this is the one without backtracking, iRprop− in Igel and Hüsken's terms: a weight whose
     slope has flipped rests for one iteration. It restarts from a random point after 100 iterations without gain.
+
+    Attributes:
+        first_step: Each weight's first step size.
+        grow: Multiplies a step while its slope keeps its sign.
+        shrink: Multiplies a step when its slope changes sign.
+        min_step: The smallest step size.
+        max_step: The largest step size.
     """
 
     first_step: float = setting(0.1, above=0)

@@ -10,6 +10,9 @@ class RandomSearch(AskTell):
     """Random search: independent, uniform points.
 
     They are drawn in ±`init_range`, by default the problem's range or else ±1.
+
+    Attributes:
+        init_range: Draws in ± this, in place of the problem's range.
     """
 
     init_range: float | None = setting(None, above=0)

@@ -54,6 +54,10 @@ class HillClimb(MoveSearch):
     starts in ±`init_range`, by default the problem's range or else ±1; each coordinate has its own step, which starts
     at `step` (by default a quarter of that range's width), adapts so that about a quarter of its moves are kept, and
     starts over once it has shrunk to nothing.
+
+    Attributes:
+        step: Each coordinate's first step size.
+        init_range: Starts in ± this, in place of the problem's range.
     """
 
     step: float | None = setting(None, above=0)
@@ -85,6 +89,10 @@ class Annealing(HillClimb):
     Left open by the source: the first 100 moves only go downhill, and unless `temperature` is set, T then starts at a
     third of their median change. It falls geometrically to `cooling` times that at the end of the budget, and stays
     there.
+
+    Attributes:
+        temperature: The first temperature, in the units of the value.
+        cooling: The last temperature, as a share of the first.
     """
 
     temperature: float | None = setting(None, above=0)

@@ -28,6 +28,15 @@ class ParticleSwarm(PopulationSearch):
     Left open by the source: particles start in ±`init_range`, by default the problem's range or else ±1; all move
     before any best is updated; and one that crosses a bound is mirrored back and loses that speed. The population
     that it validates and hands over is the particles' own bests.
+
+    Attributes:
+        particles: The size of the swarm.
+        c1: The pull towards a particle's own best.
+        c2: The pull towards the swarm's best.
+        inertia: The share of its velocity that a particle keeps, at the start.
+        final_inertia: That share at the end of the budget. With None, it stays constant.
+        max_speed: The largest move in one coordinate.
+        init_range: Starts in ± this, in place of the problem's range.
     """
 
     particles: int = setting(20, low=1)
@@ -75,6 +84,11 @@ class GuaranteedConvergenceSwarm(ParticleSwarm):
 
     Left open by the source: c1 and c2 are those of `pso`. As in CIlib, both counts return to zero when another particle
     takes the lead, and ρ has a tiny floor (1e-15).
+
+    Attributes:
+        rho: The first radius of the leader's search.
+        successes: The radius doubles after more gains in a row than this.
+        failures: The radius halves after more iterations without gain than this.
     """
 
     inertia: float = setting(0.4, low=0)

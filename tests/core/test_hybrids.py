@@ -88,3 +88,44 @@ def test_each_refined_member_is_written_back_and_not_an_earlier_ones_result(star
     first = hybrid.population.f.min()
     hybrid.advance(601)
     assert (hybrid.population.f < first / 2).sum() == 3
+
+
+@dataclass
+class Restarts(metanet.Hybrid):
+    """Starts its part afresh each turn, with twice the members."""
+
+    def default_parts(self):
+        return ["de(size=5)"]
+
+    def plan(self):
+        return 0, 100
+
+    def exchange(self):
+        self.restart(0, size=2 * self.parts[0].size)
+
+
+def test_a_restarted_part_forgets_but_the_run_does_not(tmp_path):
+    values = []
+    problem = FunctionProblem(lambda x: values.append(float(x @ x)) or values[-1], 2)
+    result = minimize(problem, Restarts, budget=310, seed=0)
+    assert (result.f, len(result.population.f)) == (min(values), 11)
+    assert sorted(result.population.f[1:]) == sorted(values[300:])
+    assert set(result.history.part) == {"Restarts/de"}
+    for budget in (150, 310):
+        resumed = minimize(problem, Restarts, budget=budget, seed=0, checkpoint=tmp_path / "run")
+    np.testing.assert_array_equal(resumed.population.x, result.population.x)
+
+
+def test_a_received_point_is_credited_to_its_finder(marker):
+    _, result = marks(islands(marker(2), marker(1), interval=3), 200)
+    assert result.history.part.iloc[-1].endswith("[2]")
+
+
+@pytest.mark.parametrize("turn", [(2, 10), ([0, 0], 10), ([], 10), (0, 0), (0, 2.5)])
+def test_a_plan_that_cannot_run_is_named(turn):
+    class Muddled(metanet.Hybrid):
+        def plan(self):
+            return turn
+
+    with pytest.raises(metanet.MetanetError, match=r"Muddled\.plan"):
+        minimize("sphere", Muddled("de", "pso"), budget=50)

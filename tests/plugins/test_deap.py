@@ -103,3 +103,33 @@ def test_mistakes_are_named():
         metanet.get("deap_ga(cxpb=0, mutpb=0)")
     with pytest.raises(MetanetError, match="Did you mean 'cxBlend'"):
         metanet.get("deap_ga(mate='blend')")
+
+
+def plain_toolbox(select=None):
+    box = base.Toolbox()
+    box.register("select", select or tools.selRandom)
+    box.register("mate", tools.cxTwoPoint)
+    box.register("mutate", tools.mutGaussian, mu=0, sigma=0.3, indpb=0.2)
+    box.register("evaluate", lambda individual: (sum(individual),))
+    return box
+
+
+@pytest.mark.parametrize("select", ["selRoulette", "selStochasticUniversalSampling", "selWorst"])
+@pytest.mark.parametrize("individuals", [4, 50])
+def test_a_selection_that_favours_the_worst_is_refused(select, individuals):
+    box = plain_toolbox(getattr(tools, select) if select != "selWorst" else lambda all, k: tools.selWorst(all, 1) * k)
+    with pytest.raises(metanet.MetanetError, match=r"toolbox\.select, .* favours high values"):
+        metanet.minimize("sphere", ToolboxGA(box, individuals=individuals), budget=100)
+    assert (
+        metanet.minimize("sphere", ToolboxGA(plain_toolbox(), individuals=individuals), budget=100).evaluations == 100
+    )
+
+
+@pytest.mark.parametrize(
+    "penalty", [tools.DeltaPenalty(all, 9.0), lambda evaluate: lambda *args: (evaluate(*args)[0] + 1,)]
+)
+def test_a_penalty_that_would_be_ignored_is_refused(penalty):
+    box = plain_toolbox()
+    box.decorate("evaluate", penalty)
+    with pytest.raises(metanet.MetanetError, match=r"toolbox\.evaluate has a decorator"):
+        ToolboxGA(box)

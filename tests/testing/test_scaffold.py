@@ -5,6 +5,7 @@ import pytest
 
 import metanet.testing
 from metanet import MetanetError
+from metanet.core.naming import registry
 from metanet.testing.scaffold import write_plugin
 
 
@@ -32,3 +33,16 @@ def test_nothing_is_overwritten(tmp_path):
     with pytest.raises(MetanetError, match="already exists"):
         write_plugin("mine", tmp_path)
     assert readme.read_text() == "edited"
+
+
+def test_an_outside_hybrid_of_under_30_lines_works_as_ours_do(tmp_path, monkeypatch, request):
+    folder = write_plugin("relay", tmp_path, hybrid=True)
+    assert len((folder / "metanet_relay" / "__init__.py").read_text().splitlines()) < 30
+    monkeypatch.syspath_prepend(folder)
+    request.addfinalizer(registry.installed.cache_clear)
+    importlib.import_module("metanet_relay").register_algorithms(metanet.register_algorithm)
+    spec = "relay(pso(particles=8), chain(de, lbfgs), interval=60)"
+    result = metanet.minimize("rosenbrock", spec, budget=2_000, seed=0)
+    assert result.algorithm == spec
+    assert {"relay/pso", "relay/chain/lbfgs"} <= set(result.history.part)
+    metanet.testing.assert_conforms("relay")

@@ -127,7 +127,8 @@ class Tracker:
 
     def receive(self, population: Population) -> bool:
         """Notes points that were evaluated elsewhere, and says whether one is the best so far."""
-        return any(self.offer(x, f, finder="") for x, f in zip(*population.best(1), strict=True))
+        # +inf may stand for NaN, which is never the best.
+        return any(f < np.inf and self.offer(x, f, finder="") for x, f in zip(*population.best(1), strict=True))
 
     def search_range(self, own: float | None = None, default: float = 1.0) -> Box:
         """Where to search, within the bounds: ±`own` if that is set, else the problem's range, else ±`default`.

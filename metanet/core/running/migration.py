@@ -1,5 +1,6 @@
 """Reading checkpoints of an older format."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,43 +11,45 @@ from metanet.core.running.snapshot import Restorer, Snapshot, nodes
 
 def from_format_1(tree: Any, arrays: dict[str, np.ndarray]) -> None:
     """Rewrites a snapshot in place. Format 1 kept several best points, and did not note each search's population."""
+
+    def stored(array: np.ndarray) -> dict[str, str]:
+        arrays[key := f"added {len(arrays)}"] = array
+        return {"array": key}
+
     read = Restorer(tree, arrays, Snapshot(None).classes).restore
     objects = [node for node in nodes(tree) if "object" in node]
     trackers = {node["id"]: node["state"] for node in objects if node["object"] == "Tracker"}
+    for tracker in trackers.values():
+        tracker.update(_best=tracker.pop("best"), _finder=None, _searched=None, _widened=None)
     monitor = tree["state"]["monitor"]["state"]
-
-    def write(kind: str, *items: Any) -> dict[str, Any]:
-        stored = {str(len(arrays) + place) + "+": item for place, item in enumerate(items)}
-        arrays.update({key: np.array(item) for key, item in stored.items()})
-        return {
-            "type": kind,
-            "items": [{"array": key} if np.ndim(item) else float(item) for key, item in stored.items()],
-        }
-
-    for state in trackers.values():
-        state.update(_best=state.pop("best"), _finder=None, _searched=None, _widened=None)
-    del monitor["best"], monitor["finder"]
-    monitor["first"] = None
+    seen, finder, monitor["first"] = read(monitor.pop("best")), monitor.pop("finder"), None
+    for hybrid in (node["state"] for node in objects if node["object"] == "memetic"):
+        # Its local searches shared one tracker, whose best point may be an earlier one's.
+        whole, local = trackers[hybrid["problem"]["same"]], hybrid["parts"]["items"][1]["state"]
+        found = read((part := trackers[local["problem"]["same"]])["_best"])
+        if found and seen and found.f >= max(seen.f, read(local.get("_best_before", seen.f))):
+            whole["_best"], whole["_finder"], part["_best"] = part["_best"], finder * (found.f == seen.f), None
     for node in objects:
         state = node["state"]
-        if "horizon" not in state or ("turn" in state and "parts" in state):
-            continue
-        tracker = trackers[state["problem"]["same"]]
-        held = [
-            read(item)
-            for item in state.values()
-            if isinstance(item, dict) and item.get("type") in ("Population", "Point")
-        ]
-        held.append(read(tracker["_best"]))
-        groups = [each for each in held if isinstance(each, Population)]
-        if "_scored" in state:
-            groups.append(Population(*(read(state[name])[: state["_scored"]] for name in ("x", "f"))))
-        points = [each for each in held if isinstance(each, Point) and each.f < np.inf]
-        if not points and not any(len(group.f) for group in groups):
-            continue
-        population = Population.join(*groups) if groups else Population.empty(len(points[0].x))
-        for point in points:
-            population = population.including(point)
-        node["population"], ranked = write("Population", *population), population.best()
-        if tracker["_best"] is None or ranked.f[0] < held[-1].f:
-            tracker.update(_best=write("Point", ranked.x[0], ranked.f[0]), _finder="")
+        if {"problem", "rng", "horizon"} <= state.keys() and "spent_in_turn" not in state:  # a search, but no hybrid
+            tracker = trackers[state["problem"]["same"]]
+            found = read(tracker["_best"])
+            x, f = _population(state, read, len(read(tree["state"]["starts"]).T)).including(found).best()
+            if len(f):
+                node["population"] = {"type": "Population", "items": [stored(x), stored(f)]}
+            if len(f) and (found is None or f[0] < found.f):
+                tracker.update(_best={"type": "Point", "items": [stored(x[0].copy()), float(f[0])]}, _finder="")
+
+
+def _population(state: dict[str, Any], read: Callable[[Any], Any], dim: int) -> Population:
+    """The scored members of a search, and any other points among its attributes."""
+    population = Population.empty(dim)
+    if "_scored" in state:
+        population = Population(*(read(state[name])[: state["_scored"]] for name in ("x", "f")))
+    held = [
+        read(item) for item in state.values() if isinstance(item, dict) and item.get("type") in ("Point", "Population")
+    ]
+    population = Population.join(population, *(each for each in held if isinstance(each, Population)))
+    for point in (each for each in held if isinstance(each, Point) and each.f < np.inf):
+        population = population.including(point)
+    return population
