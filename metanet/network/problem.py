@@ -196,7 +196,7 @@ class NeuralNetProblem(Problem):
     def fingerprint(self) -> str:
         objective = self.objective
         splits = [(split.x, split.y, split.weight) for split in (self.data.train, self.data.validation)]
-        loss = objective.name, float(objective.l1), float(objective.l2), objective.costs
+        loss = objective.name, float(objective.l1), float(objective.l2), objective.costs, objective.function and True
         return digest(self.architecture, loss, self.grid, self.bounds, self.init_range, splits)
 
     @cached_property

@@ -54,7 +54,9 @@ class SimulatedProblem(FunctionProblem):
         self.sign, dim = -1.0 if maximize else 1.0, self.architecture.dim
         loss = partial(_loss, simulate, self.architecture, self.sign)
         super().__init__(loss, dim, bounds, init_range=init_range, name=name)
-        self._held_out = validate and FunctionProblem(partial(_loss, validate, self.architecture, self.sign), dim)
+        self._held_out = validate and FunctionProblem(
+            partial(_loss, validate, self.architecture, self.sign), dim, name=name
+        )
         if validate is None:
             self.withdraw(SimulatedProblem.validate)
 
@@ -68,7 +70,12 @@ class SimulatedProblem(FunctionProblem):
         return Network(self.architecture, np.array(x, dtype=np.float64))
 
     def fingerprint(self) -> str:
-        return digest(super().fingerprint(), self.architecture, self.sign, self.has_validation)
+        return digest(
+            super().fingerprint(),
+            self.architecture,
+            self.sign,
+            self._held_out.fingerprint() if self._held_out else False,
+        )
 
 
 def _loss(simulate: Simulator, architecture: Architecture, sign: float, weights: Vector) -> float:

@@ -24,9 +24,7 @@ class Descent(Optimizer):
 
     def setup(self) -> None:
         self.require_derivatives(self.problem.source)
-        endless = np.full(self.problem.dim, np.inf)
-        box: tuple[Vector, Vector] = self.problem.bounds or (-endless, endless)
-        self.low, self.high = box
+        self.low, self.high = self.problem.box
         self.debt = 0
         self.restart()
 

@@ -12,7 +12,7 @@ HOOK = "import metanet\n@metanet.hookimpl\ndef {hook}(register):\n    register({
 @pytest.fixture
 def load(tmp_path, monkeypatch, request):
     def load(**sources):
-        points = [EntryPoint("pso", "metanet_pso", "metanet")]
+        points = [EntryPoint(name, f"metanet_{name}", "metanet") for name in ("pso", "hybrids")]
         for name, source in sources.items():
             module = f"{name}_{abs(hash(request.node.name))}"
             (tmp_path / f"{module}.py").write_text(source)

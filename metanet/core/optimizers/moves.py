@@ -43,8 +43,7 @@ class Moves:
 
     def __init__(self, tracker: Tracker, x: Points, f: Values) -> None:
         self.tracker, self.x, self.f = tracker, x, f
-        unbounded: Vector = np.full(tracker.dim, np.inf)
-        self.low, self.high = tracker.bounds or (-unbounded, unbounded)
+        self.low, self.high = tracker.box
         self.grid = np.zeros(tracker.dim) if tracker.source.grid is None else tracker.source.grid
 
     @staticmethod

@@ -48,6 +48,11 @@ class Tracker:
         return self._leader()._best if self.parts else self._best
 
     @property
+    def box(self) -> Box:
+        """The bounds, infinite where there are none."""
+        return self.bounds or (np.full(self.dim, -np.inf), np.full(self.dim, np.inf))
+
+    @property
     def finder(self) -> str:
         """The label of the part that evaluated `best`, or nothing if it was received."""
         leader = self._leader()

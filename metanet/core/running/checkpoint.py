@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from metanet.core.problems.arrays import Point
+from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.problems.rescoring import scores_alike
 from metanet.core.running import migration
 from metanet.core.running.snapshot import Restorer, Snapshot
@@ -98,8 +99,9 @@ class Checkpoint(CheckpointFile):
         )
         labels = {"algorithm": "algorithm", "seed": "seed", "shape": "problem", "x0": "warm start"}
         shape = digest(problem.dim, problem.bounds, problem.init_range)
-        # Format 1 hashed a function's bytecode, so there rescoring alone decides.
-        labels |= {"problem": other} if self.version > 1 else {}
+        # Format 1 hashed code, except for a named function or a network's own loss. There, rescoring alone decides.
+        if self.version > 1 or problem.is_compiled or (problem.name and isinstance(problem, FunctionProblem)):
+            labels["problem"] = other
         self.claim(identity | {"shape": shape, "problem": problem.fingerprint()}, labels)
         self._fresh = Snapshot(search)
         if not self.saved:
