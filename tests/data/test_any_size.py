@@ -28,6 +28,7 @@ ODD_CELLS = [
     '5"',
     '"a,b"',
     '"a" ',
+    '"a\nb"',
     ' "a"',
     "'a,b'",
     "'80s",
@@ -49,9 +50,9 @@ def outcome(path, expected=None):
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3), st.sampled_from(",;\t|"), st.sampled_from(["", "\n"]))
 def test_the_quick_cut_agrees_with_the_plain_one(rows, separator, end):
     block = "\n".join(map(separator.join, rows)) + end
-    if (columns := cut_regular(block.encode(), separator, 2)) is not None:
+    if (quick := cut_regular(block.encode(), separator, 2)) is not None:
         plain = [record.cells for record in records(io.StringIO(block), separator) if record.cells]
-        assert list(map(list, zip(*(column.to_pylist() for column in columns), strict=True))) == plain
+        assert list(map(list, zip(*(column.to_pylist() for column in quick.columns), strict=True))) == plain
 
 
 @settings(max_examples=200)
@@ -121,6 +122,13 @@ def test_text_of_several_lines_is_one_cell(tmp_path, rows):
     frame = pd.DataFrame({"review": np.resize(texts, rows), "stars": np.arange(rows) % 5})
     frame.to_csv(tmp_path / "t.csv", index=False)
     assert read_table(tmp_path / "t.csv")["review"].tolist() == frame["review"].tolist()
+
+
+@pytest.mark.parametrize(("separator", "line"), [(",", '"1,2,3"'), (",", "1,,2,3"), ("\t", "1 000\t5")])
+def test_no_cell_is_moved_to_another_column(tmp_path, separator, line):
+    (tmp_path / "t.csv").write_text(("a,b,c\n" + "1,2,3\n" * 200).replace(",", separator) + line)
+    with pytest.raises(MetanetError, match="line 202 has"):
+        read_table(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize("rows", [30, 3000])

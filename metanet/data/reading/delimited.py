@@ -94,9 +94,11 @@ class _Shape:
             words = [word for cell in filled for word in cell.split()]
             if len(filled) == width:
                 return filled
-            if len(words) == width > 2 and sum(map(is_number, words)) >= width - 1:
+            thousands = any(" " in cell and is_number(cell) for cell in filled)
+            if len(words) == width > 2 and sum(map(is_number, words)) >= width - 1 and not thousands:
                 return words
-        is_remark = len(row) == 1 and not is_number(row[0])
+        # A line of one cell is a remark, unless it is a whole row in quotes.
+        is_remark = len(row) == 1 and not is_number(row[0]) and len(cut(row[0], self.separator)) != width
         if too_long or (too_short and not is_remark):
             hint = " Is a quote misplaced?" if '"' in record.lines[0] else ""
             raise MetanetError(
@@ -172,12 +174,16 @@ class _Body:
 
     def _regular(self, block: str) -> list[pa.ChunkedArray] | None:
         shape, content = self.shape, block.encode()
-        columns = cut_regular(content, shape.separator, shape.usual)
-        if columns is None or any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[shape.width :]):
+        regular = cut_regular(content, shape.separator, shape.usual)
+        # With separators enough for two rows, a cell of several lines may have swallowed one.
+        if regular is None or (regular.inner_breaks and regular.inner_separators + shape.usual >= 2 * shape.least - 1):
+            return None
+        columns = regular.columns
+        if any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[shape.width :]):
             return None
         rows, lines = len(columns[0]), _count_lines(content)
         self.line += lines
-        self.blank_lines += lines - rows
+        self.blank_lines += lines - rows - regular.inner_breaks
         final = max(0, len(block) - len(block.rstrip("\n")) - 1) if lines > rows else 0
         self.final_blank_lines = final if rows else self.final_blank_lines + lines
         gaps = [pa.chunked_array([pa.repeat("", rows)]) for _ in range(shape.usual, shape.width)]

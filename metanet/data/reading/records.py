@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from metanet.core.support.errors import MetanetError
 
@@ -99,30 +101,50 @@ def _cut_quoted(record: Record, lines: Iterator[str], separator: str) -> None:
         position = match.end()
 
 
-def cut_regular(block: bytes, separator: str, width: int) -> list[pa.ChunkedArray] | None:
-    """The columns that `records` would give, many times sooner, or None unless the block is plain enough for that.
+@dataclass(frozen=True)
+class Block:
+    """The columns of many rows; the line breaks inside their cells; and the most separators inside a row with one."""
 
-    It must have `width` cells in every line that is not empty, and quotes only around whole cells of one line.
+    columns: list[pa.ChunkedArray]
+    inner_breaks: int = 0
+    inner_separators: int = 0
+
+
+def cut_regular(block: bytes, separator: str, width: int) -> Block | None:
+    """The cells that `records` would give, many times sooner, or None unless the block is plain enough for that.
+
+    Each of its rows must have `width` cells, and quotes may only be double ones, right around whole cells.
     """
     if separator == WHITESPACE or width == 1 or block.startswith(codecs.BOM_UTF8):
         return None
-    if b'"' in block or b"'" in block:
-        mark = f"\\x{ord(separator):02x}"
-        padding = " *" if separator == "\t" else "[ \t]*"
-        cell = rf"""(?:"(?:[^"\n]|"")*"|{padding}(?:[^"' \t\n{mark}][^\n{mark}]*)?)"""
-        whole = pa.array([block], pa.large_binary())
-        if not pc.match_substring_regex(whole, rf"^(?:{cell}[{mark}\n])*{cell}$")[0].as_py():
-            return None
+    has_breaks = (b'"' in block or b"'" in block) and not _is_plainly_quoted(block, separator, r'[^"\n]')
+    if has_breaks and not _is_plainly_quoted(block, separator, '[^"]'):
+        return None
     names = [str(place) for place in range(width)]
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(block),
             pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**20, len(block) // 4 + 2**12)),
-            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_breaks),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    if b" " in block or (b"\t" in block and (separator != "\t" or b'"' in block)):
-        return [pc.ascii_trim(column, _PADDING) for column in table.columns]
-    return list(table.columns)
+    padded = has_breaks or b" " in block or (b"\t" in block and (separator != "\t" or b'"' in block))
+    columns = [pc.ascii_trim(column, _PADDING) if padded else column for column in table.columns]
+    if not has_breaks:
+        return Block(columns)
+    breaks = _count_in_rows(table, "\n")
+    return Block(columns, int(breaks.sum()), int(_count_in_rows(table.filter(breaks > 0), separator).max(initial=0)))
+
+
+def _is_plainly_quoted(block: bytes, separator: str, quotable: str) -> bool:
+    mark = f"\\x{ord(separator):02x}"
+    padding = " *" if separator == "\t" else "[ \t]*"
+    cell = rf"""(?:"(?:{quotable}|"")*"|{padding}(?:[^"' \t\n{mark}][^\n{mark}]*)?)"""
+    whole = pa.array([block], pa.large_binary())
+    return bool(pc.match_substring_regex(whole, rf"^(?:{cell}[{mark}\n])*{cell}$")[0].as_py())
+
+
+def _count_in_rows(table: pa.Table, text: str) -> NDArray[np.int64]:
+    return np.sum([pc.count_substring(column, text).to_numpy() for column in table.columns], axis=0)
