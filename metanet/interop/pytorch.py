@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metanet.core.problems.arrays import Points, Values, Vector, as_points
-from metanet.core.problems.problem import Costs, Problem
+from metanet.core.problems.problem import Problem
 from metanet.core.support import settings
+from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.workers import Workers

@@ -10,7 +10,7 @@ from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.loops import LoopCompiler
 from metanet.network.kernels import one_weight
-from metanet.network.kernels.layout import Block, Table, slots
+from metanet.network.kernels.layout import Block, Layout, slots
 
 _LOOPS = LoopCompiler(one_weight.trial, one_weight.accept, one_weight.reset)
 
@@ -23,7 +23,7 @@ class CachedMoves(Moves):
 
     transient = ("table", "_cache", "_best_x")
 
-    def __init__(self, tracker: Tracker, x: Points, f: Values, table: Table) -> None:
+    def __init__(self, tracker: Tracker, x: Points, f: Values, table: Layout) -> None:
         super().__init__(tracker, x, f)
         self.table = table
         self.wear = np.full(len(f), np.inf)

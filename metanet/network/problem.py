@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,20 @@ from metanet.core.optimizers.moves import Moves
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Values, Vector, as_numbers, as_points
 from metanet.core.problems.calling import each_value
-from metanet.core.problems.problem import Costs, Problem
+from metanet.core.problems.problem import Problem
 from metanet.core.support import limits
+from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.workers import Workers
 from metanet.data.dataset import Dataset, Split
+from metanet.network import costs
 from metanet.network.architecture import OUTPUTS, Architecture, Hidden, Network, hidden_sizes
 from metanet.network.grid import Grid
 from metanet.network.kernels import backward
 from metanet.network.kernels.batch import Scorer
 from metanet.network.kernels.lanes import WIDTH
-from metanet.network.kernels.layout import Table, record_slots
+from metanet.network.kernels.layout import Layout, record_slots
 from metanet.network.model import Model
 from metanet.network.objective import Loss, Objective
 
@@ -181,7 +182,9 @@ class NeuralNetProblem(Problem):
         if not _weight(split):
             return np.nan
         point = self._as_run(as_points(x, self.dim))
-        scorer = self._training if split is self.data.train else Scorer(Table(split, self.architecture, self.objective))
+        scorer = (
+            self._training if split is self.data.train else Scorer(Layout(split, self.architecture, self.objective))
+        )
         if self.objective.function is not None:
             return self._function(scorer, split, point[0])
         return float(scorer.score(point)[0, 1 if self.objective.counts else 2])
@@ -201,13 +204,13 @@ class NeuralNetProblem(Problem):
 
     @cached_property
     def _training(self) -> Scorer:
-        return Scorer(Table(self.data.train, self.architecture, self.objective, self.grid))
+        return Scorer(Layout(self.data.train, self.architecture, self.objective, self.grid))
 
     @cached_property
     def _validation(self) -> Scorer:
         as_percent = self.objective.is_smooth and self.objective.classes > 0
         objective = replace(self.objective, l1=0.0, l2=0.0, as_percent=as_percent)
-        return Scorer(Table(self.data.validation, self.architecture, objective))
+        return Scorer(Layout(self.data.validation, self.architecture, objective))
 
     def _as_run(self, points: Points) -> Points:
         return points if self.weight_grid is None else self.weight_grid.snap(points)
@@ -241,14 +244,10 @@ class NeuralNetProblem(Problem):
         return self.objective.function is None and size <= limits.MOVE_CACHE_BYTES
 
     def _nominal_costs(self) -> Costs:
-        sizes = self.architecture.sizes
-        # In multiplications: an activation takes about eight.
-        whole = self.dim + 8 * sum(sizes[1:])
-        move = 12 * (1 + sizes[-1]) + sum(a * b + 8 * a for a, b in pairwise(sizes[2:]))
-        per_row = 1e-5
-        evaluation = self.rows * whole * per_row + 0.3
-        cached = self.rows * move * per_row + 0.1 if self._can_cache(_USUAL_MEMBERS) else evaluation
-        return Costs(evaluation, min(cached, evaluation), len(self.data.validation) * (whole + 30) * per_row + 0.1)
+        shape = self.architecture
+        evaluation = costs.evaluation(shape, self.rows)
+        cached = costs.cached_move(shape, self.rows) if self._can_cache(_USUAL_MEMBERS) else evaluation
+        return Costs(evaluation, min(cached, evaluation), costs.validation(shape, len(self.data.validation)))
 
 
 def _weight(split: Split) -> float:

@@ -5,18 +5,11 @@ normal generator would cost several times more than scoring a small network.
 """
 
 import math
-from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-@cache
-def kernels() -> Any:
-    from metanet_cuckoo import loops
-
-    return loops
+from metanet_cuckoo.loops import polar_draws
 
 
 def sigma(beta: float) -> float:
@@ -27,7 +20,7 @@ def sigma(beta: float) -> float:
 def steps(key: int, count: int, beta: float, times_normal: bool = False) -> NDArray[np.float32]:
     """`count` Lévy steps; with `times_normal`, each multiplied by a further N(0, 1)."""
     radii, angles = np.empty((2, 2, count), np.float32) if times_normal else np.empty((2, 1, count), np.float32)
-    kernels().polar_draws(key, radii.reshape(-1), angles.reshape(-1))
+    polar_draws(key, radii.reshape(-1), angles.reshape(-1))
     squares = np.log(radii, out=radii)
     squares *= np.float32(-2)
     if times_normal:

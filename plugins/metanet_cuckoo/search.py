@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from metanet import Points, PopulationSearch, Values, setting
-from metanet_cuckoo.levy import kernels, steps
+from metanet_cuckoo.levy import steps
+from metanet_cuckoo.loops import fly, hatch, lay, wander
 
 
 @dataclass
@@ -48,7 +49,7 @@ class CuckooSearch(PopulationSearch):
             dim = self.problem.dim
             self.flights, self.used = steps(self.draw_key(), max(1, 2**14 // dim) * dim, self.beta).reshape(-1, dim), 0
         flight, self.used = self.flights[self.used], self.used + 1
-        self.host = kernels().lay(
+        self.host = lay(
             self.x, self.f, flight, float(self.alpha), self.start_range, self.draw_key(), self.batch, self.to_beat
         )
         return self.batch
@@ -57,7 +58,7 @@ class CuckooSearch(PopulationSearch):
         return self.to_beat
 
     def tell(self, x: Points, f: Values) -> None:
-        kernels().hatch(self.x, self.f, self.host, x, f, self.to_beat)
+        hatch(self.x, self.f, self.host, x, f, self.to_beat)
 
 
 @dataclass
@@ -94,10 +95,10 @@ class YangCuckooSearch(PopulationSearch):
         moved = np.empty_like(self.x)
         if self.flying:
             levy = steps(self.draw_key(), self.x.size, self.beta, times_normal=True)
-            kernels().fly(self.x, self.x[self.f.argmin()], float(self.alpha), levy, moved)
+            fly(self.x, self.x[self.f.argmin()], float(self.alpha), levy, moved)
         else:
             pairs = self.rng.permutation(len(moved)), self.rng.permutation(len(moved))
-            kernels().wander(self.x, *pairs, self.rng.random(), float(self.pa), self.draw_key(), moved)
+            wander(self.x, *pairs, self.rng.random(), float(self.pa), self.draw_key(), moved)
         return moved
 
     def cutoff(self) -> Values:

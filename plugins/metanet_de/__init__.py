@@ -6,6 +6,7 @@ import numpy as np
 
 import metanet
 from metanet import Points, PopulationSearch, Values, setting
+from metanet_de.trials import make_trials
 
 
 @dataclass
@@ -36,8 +37,6 @@ class DifferentialEvolution(PopulationSearch):
         self.scatter(self.size, self.init_range)
 
     def ask(self) -> Points:
-        from metanet_de.trials import make_trials
-
         trials = np.empty_like(self.x)
         make_trials(self.x, float(self.scale), float(self.crossover), self.draw_key(), trials)
         self.problem.halfway(trials, self.x)

@@ -2,25 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
-from types import ModuleType
 
 import numpy as np
 
 from metanet import Vector, require_memory, setting
 from metanet_gradient.descent import Descent
+from metanet_gradient.two_loop import face_downhill, measure, project, two_loop
 
 DECREASE, CURVATURE = 1e-4, 0.9  # Wolfe's two constants
 NOISE = 1e-6  # The relative error allowed for in a value, which on a network is a float32 sum.
 TRIALS, PATIENCE = 20, 10
-
-
-@cache
-def kernels() -> ModuleType:
-    """Imported on first use, since that imports numba."""
-    from metanet_gradient import two_loop
-
-    return two_loop
 
 
 @dataclass
@@ -63,11 +54,11 @@ class LBFGS(Descent):
         if not math.isfinite(f) or self.stalled(self.tolerance, PATIENCE):
             self.restart()
         else:
-            kernels().face_downhill(x, gradient, self.l1, self.low, self.high, self.smooth, self.slopes, self.box)
+            face_downhill(x, gradient, self.l1, self.low, self.high, self.smooth, self.slopes, self.box)
             self._aim()
 
     def _aim(self) -> None:
-        self.slope = kernels().two_loop(
+        self.slope = two_loop(
             self.x, self.slopes, self.box, self.steps, self.changes, self.rho, self.pairs, self.direction
         )
         self.length, self.too_short, self.too_long, self.trials = 1.0, 0.0, math.inf, 0
@@ -76,10 +67,10 @@ class LBFGS(Descent):
 
     def step(self) -> None:
         """One trial of the line search."""
-        run, trial, place = kernels(), np.empty(len(self.x)), self.pairs % len(self.rho)
-        run.project(self.x, self.direction, self.length, self.box, trial)
+        trial, place = np.empty(len(self.x)), self.pairs % len(self.rho)
+        project(self.x, self.direction, self.length, self.box, trial)
         f, gradient = self.gradient(trial)
-        predicted, curvature = run.measure(
+        predicted, curvature = measure(
             self.x, trial, gradient, self.l1, self.smooth, self.slopes, self.steps[place], self.changes[place]
         )
         self.trials += 1

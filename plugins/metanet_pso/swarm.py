@@ -1,19 +1,11 @@
 """A. Al Kawam and N. Mansour, "Metaheuristic Optimization Algorithms for Training Artificial Neural Networks"."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 
 from metanet import Points, PopulationSearch, Values, setting
-
-
-@cache
-def _fly() -> Any:
-    from metanet_pso.flight import fly
-
-    return fly
+from metanet_pso.flight import fly
 
 
 @dataclass
@@ -61,7 +53,7 @@ class ParticleSwarm(PopulationSearch):
 
     def ask(self) -> Points:
         rules = self.current_inertia(), float(self.c1), float(self.c2), float(self.max_speed or np.inf), self.radius
-        _fly()(self.position, self.velocity, self.x, self.f, rules, self.draw_key())
+        fly(self.position, self.velocity, self.x, self.f, rules, self.draw_key())
         # Stopping on a bound would gather every particle's best there, and then nothing could draw them off it.
         if (bounced := self.problem.mirror(self.position)) is not None:
             self.velocity[bounced] = 0

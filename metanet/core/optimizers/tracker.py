@@ -10,11 +10,9 @@ from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Box, Point, Points, Population, Values, Vector, as_numbers, as_points
 from metanet.core.problems.calling import each_value
 from metanet.core.problems.problem import Problem
+from metanet.core.support.costs import GRADIENT_STEP
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.workers import Workers
-
-# Nominal microseconds that a gradient method spends on a step, beside the gradient.
-_GRADIENT_STEP = 40.0
 
 
 class Tracker:
@@ -72,7 +70,7 @@ class Tracker:
         if not len(points):
             return np.empty(0)
         try:
-            if self.workers is not None and ("evaluate", "workers") not in self._takes:
+            if self.workers and ("evaluate", "workers") not in self._takes:
                 values = each_value(self.source.evaluate, points[:, None], self.workers)
             elif cutoff is not None and ("evaluate", "cutoff") in self._takes:
                 values = self._call("evaluate", points, cutoff=cutoff)
@@ -95,7 +93,7 @@ class Tracker:
         """The value and gradient at `x`. This counts one evaluation; `charge` the rest of `source.gradient_cost`."""
         points = self._admit(x)
         value, gradient = self._call("gradient", points[0])
-        self.extra_work += _GRADIENT_STEP
+        self.extra_work += GRADIENT_STEP
         return self._record_one(points[0], value), as_numbers(gradient, self.dim, "gradient")
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
@@ -108,7 +106,7 @@ class Tracker:
         """The value, JᵀJ and Jᵀr at `x`. This counts one evaluation; `charge` the rest of their cost."""
         points = self._admit(x)
         value, curvature, slope = self.source.normal_equations(points[0])
-        self.extra_work += _GRADIENT_STEP
+        self.extra_work += GRADIENT_STEP
         return self._record_one(points[0], value), curvature, slope
 
     def validate(self, points: Points) -> list[Values]:
@@ -184,7 +182,7 @@ class Tracker:
         self._limit = self.spent + n
 
     def _call(self, method: str, x: Points, **options: Any) -> Any:
-        if self.workers is not None and (method, "workers") in self._takes:
+        if self.workers and (method, "workers") in self._takes:
             options["workers"] = self.workers
         return getattr(self.source, method)(x, **options)
 

@@ -4,26 +4,16 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from metanet.core.problems.arrays import Box, Points, Values, Vector, as_box, as_numbers
 from metanet.core.support import limits, settings
+from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
-
-
-class Costs(NamedTuple):
-    """Nominal microseconds for one evaluation, one-weight move and validation score.
-
-    They space validation out. They come from sizes, never from a clock, so that runs repeat exactly.
-    """
-
-    evaluation: float
-    move: float
-    validation: float
 
 
 class Problem(ABC):

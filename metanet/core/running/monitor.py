@@ -7,9 +7,8 @@ import numpy as np
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Point, Population
 from metanet.core.running.result import HistoryRow, Progress
+from metanet.core.support.costs import LOOK
 
-# Nominal microseconds of Python around one look.
-_LOOK_OVERHEAD = 40.0
 _WORK_PER_LOOK = 24
 _LEAST_STEP = 20
 
@@ -64,7 +63,7 @@ class Monitor:
             work = (evaluations - moves) * costs.evaluation + moves * costs.move + extra
             since = evaluations - (self.history[-1][0] if self.history else 0)
             if work > self._work and evaluations > _LEAST_STEP:
-                cost_of_look = _LOOK_OVERHEAD + members * costs.validation
+                cost_of_look = LOOK + members * costs.validation
                 step = max(step, math.ceil(_WORK_PER_LOOK * cost_of_look * since / (work - self._work)))
             self._work = work
         self.next_look = evaluations + min(step, max(_LEAST_STEP, evaluations // 2))  # A curve needs its points.

@@ -27,7 +27,7 @@ from metanet.core.support.files import PathLike
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.interrupts import DeferredInterrupt, termination_as_interrupt
 from metanet.core.support.jit import clock
-from metanet.core.support.workers import Workers
+from metanet.core.support.workers import WINDOW, Workers
 
 # How long the optimizer runs between checks of the clock and of Ctrl-C.
 _SLICE_SECONDS = 0.05
@@ -177,6 +177,7 @@ class Run:
         search, rules, tracker = self.search, self.rules, self.search.tracker
         workers = tracker.workers
         least = 1 if workers is None else 64 if workers.executor else workers.threads
+        longest = _SLICE_SECONDS if workers is None or workers.executor else WINDOW / 2
         length, earlier, began = least, search.seconds, clock()
         evaluations, now = tracker.evaluations, began
         stopped = rules.met_by_search(search.monitor) or rules.met_by_spending(evaluations, 0.0)
@@ -189,7 +190,9 @@ class Run:
                 before, now = now, clock()
                 search.seconds = earlier + now - began
             evaluations += n
-            allowed = _SLICE_SECONDS if rules.seconds is None else min(_SLICE_SECONDS, rules.seconds - (now - began))
+            if workers is not None:
+                workers.adapt(evaluations)
+            allowed = longest if rules.seconds is None else min(longest, rules.seconds - (now - began))
             length = least if n == steady else max(least, min(8 * length, int(n * allowed / max(now - before, 1e-7))))
             seen = None
             if evaluations == look_at:

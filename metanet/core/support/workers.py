@@ -7,7 +7,7 @@ from typing import Any
 
 from metanet.core.support.jit import clock
 
-#: Seconds over which a speed is measured. Evaluations of half this length dwarf what any thread costs.
+#: Seconds over which a speed is measured. An evaluation of five times this dwarfs what any thread costs.
 WINDOW = 0.01
 
 
@@ -21,16 +21,19 @@ class Workers:
     """`threads` counts the calling thread. It is 1 while more do not pay, so read it at each use."""
 
     def __init__(self, threads: int = 1, executor: Executor | None = None) -> None:
-        self.threads = self.most_threads = threads
+        self.threads = self._most_threads = threads
         self.executor = executor
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="metanet")
         self._start: tuple[int, float, float] | None = None
-        self._threaded_pace, self._lead = 0.0, 0
+        self._threaded_pace, self._turn, self._lead = 0.0, WINDOW, 0
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to spread work over at present."""
+        return self.threads > 1 or self.executor is not None
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in order, from the user's executor if there is one."""
-        pool = self.executor or (self._pool if self.threads > 1 else None)
-        return map(function, items) if pool is None else pool.map(function, items)
+        return (self.executor or self._pool).map(function, items)
 
     def start(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Runs a task on one of the threads."""
@@ -58,16 +61,17 @@ class Workers:
         self._start = start = self._start or now
         done, seconds, cpu_seconds = (after - before for after, before in zip(now, start, strict=True))
         lead = self._lead if self.threads > 1 else -self._lead
-        if self.executor or seconds < WINDOW * 4 ** max(lead, 0):
+        if self.executor or seconds < self._turn * 4 ** max(lead, 0):
             return
         self._start, pace = now, seconds / done
         if self.threads == 1:
-            step = 1 if self._threaded_pace < 0.8 * pace else -1
-            self.threads, self._lead = self.most_threads, min(max(self._lead + step, -3), 3)
-        elif cpu_seconds > 1.5 * seconds or pace > WINDOW / 2:
+            step = 1 if self._threaded_pace < 0.8 * pace else -1 if self._threaded_pace < 2 * pace else -2
+            self.threads, self._turn, self._lead = self._most_threads, WINDOW, min(max(self._lead + step, -3), 3)
+        elif cpu_seconds > 1.5 * seconds or pace > 5 * WINDOW:
             self._lead = min(self._lead, 0)
         else:
-            self.threads, self._threaded_pace = 1, pace
+            # A stalled thread can stretch its turn, and the lone thread's must make up for that.
+            self.threads, self._threaded_pace, self._turn = 1, pace, seconds if self._lead <= 0 else WINDOW
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

@@ -34,7 +34,7 @@ from metanet.network.kernels.lanes import (
     store,
     total,
 )
-from metanet.network.kernels.layout import Table, as_table, slots
+from metanet.network.kernels.layout import Layout, as_table, slots
 from metanet.network.kernels.products import BLOCK, cross_sums, weighted_sums
 from metanet.network.objective import CROSS_ENTROPY, SQUARES
 
@@ -192,7 +192,7 @@ def _jacobian(address: int, point: Vector, first: int, weights: Any, record: Any
                 _row_gradient(table, start, tile, lane, np.int64(rows[offset, output, lane].ctypes.data))
 
 
-def gradient(table: Table, point: Vector, workers: Workers | None = None) -> tuple[float, Vector]:
+def gradient(table: Layout, point: Vector, workers: Workers | None = None) -> tuple[float, Vector]:
     """The value and its gradient."""
     tiles, dim = table.rows.count, len(point)
     slabs = min(_SLABS, tiles // (2 * _CHUNK))
@@ -212,7 +212,7 @@ def gradient(table: Table, point: Vector, workers: Workers | None = None) -> tup
     return float(losses.sum()), results.sum(axis=0)
 
 
-def online_epoch(table: Table, point: Vector, rates: Vector, rows: NDArray[np.intp]) -> Vector:
+def online_epoch(table: Layout, point: Vector, rates: Vector, rows: NDArray[np.intp]) -> Vector:
     """The point after one step down each row's own gradient, in the order given."""
     point, places = point.copy(), np.argsort(table.rows.order)[rows]
     weights = np.empty(len(point), np.float32)
@@ -220,7 +220,7 @@ def online_epoch(table: Table, point: Vector, rates: Vector, rows: NDArray[np.in
     return point
 
 
-def normal_equations(table: Table, point: Vector) -> tuple[Points, Values]:
+def normal_equations(table: Layout, point: Vector) -> tuple[Points, Values]:
     """JᵀJ and Jᵀr of the weighted residuals, a few megabytes of the Jacobian at a time."""
     dim, outputs = len(point), table.architecture.sizes[-1]
     curvature, pull = np.zeros((dim, dim)), np.zeros(dim)

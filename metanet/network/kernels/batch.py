@@ -37,7 +37,7 @@ from metanet.network.kernels.lanes import (
     store,
     view_as,
 )
-from metanet.network.kernels.layout import Table, as_table, slots
+from metanet.network.kernels.layout import Layout, as_table, slots
 
 # Candidates scored together. Each tile is read once for all of them.
 _GROUP = 64
@@ -211,7 +211,7 @@ def _outputs(address: int, point: Values, weights: NDArray[np.float32], record: 
 class Scorer:
     """Scores batches on one table. It holds no scratch space, so threads can share it."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Layout) -> None:
         self.table = table
         self._tiles = table.rows.count
         self._tile_cost = costs.products(table.architecture.dim, WIDTH)

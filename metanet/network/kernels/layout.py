@@ -107,7 +107,7 @@ def record_slots(architecture: Architecture) -> int:
     return (2 * sum(architecture.sizes[1:-1]) + architecture.sizes[-1] + 2) | 1
 
 
-class Table(Block):
+class Layout(Block):
     """What a kernel needs to score weights. A value is count_share · counted + sum_share · sum + penalty."""
 
     def __init__(self, split: Split, architecture: Architecture, objective: Objective, grid: Any = None) -> None:

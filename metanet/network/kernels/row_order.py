@@ -23,8 +23,8 @@ _known: WeakKeyDictionary[Split, Order] = WeakKeyDictionary()
 def row_order(split: Split) -> Order:
     if len(_known.get(split, ())) != len(split):
         order = np.argsort(split.y, kind="stable") if split.y.ndim == 1 else np.arange(len(split))
-        zeros = (split.x == 0)[order]
-        if zeros.mean() > 0.02:
+        # Inputs that are too many to hold as an array stay in the order of their classes.
+        if isinstance(split.x, np.ndarray) and (zeros := (split.x == 0)[order]).mean() > 0.02:
             group = _picked if len(zeros) * zeros.size < _WORTH_PICKING else _sorted
             edges = np.flatnonzero(np.diff(split.y[order]) if split.y.ndim == 1 else []) + 1
             within_classes = [rows[group(zeros[rows])] for rows in np.split(np.arange(len(order)), edges)]
