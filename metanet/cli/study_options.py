@@ -22,7 +22,22 @@ running_options = all_of(
 
 comparing_options = all_of(
     click.argument("data", nargs=-1, required=True),
-    click.option("--runs", type=int, default=10, show_default=True, help="Runs of each algorithm on each data set."),
+    click.option(
+        "--runs",
+        type=int,
+        help="Runs of each algorithm, each on a split of its own; with --folds, rounds.  [default: 10, or 1 round]",
+    ),
+    click.option("--folds", type=int, metavar="K", help="Cross-validate with K folds."),
+    click.option(
+        "--resample/--no-resample", default=True, help="A split for each run, or one for all.  [default: each]"
+    ),
+    click.option(
+        "--metric",
+        metavar="NAME",
+        help="What is selected on and judged: error, accuracy, balanced_error, f1, auc, sensitivity, specificity, "
+        "cost, mae, rmse or r2.  [default: a counted loss, or else error]",
+    ),
+    click.option("--control", metavar="SPEC", help="Test only this algorithm against the others."),
     click.option(
         "--budget",
         type=float,

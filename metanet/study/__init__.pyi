@@ -8,12 +8,13 @@ from .lab import reproduce as reproduce
 from .report import Picture as Picture
 from .report import Report as Report
 from .report import Section as Section
-from .results import Study as Study
-from .results import load_study as load_study
 from .statistics import LEVEL as LEVEL
 from .statistics import anova as anova
 from .statistics import holm as holm
 from .statistics import t_test as t_test
+from .study import Study as Study
+from .study import load_study as load_study
+from .tables import ReportTable as ReportTable
 from .tables import Table as Table
 from .wording import mean_and_sd as mean_and_sd
 from .wording import p_value as p_value

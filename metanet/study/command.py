@@ -15,6 +15,9 @@ from metanet.network.architecture import hidden_sizes
 
 def repeating_command(data: Any, algorithms: Any, options: dict[str, Any]) -> str:
     """A shell command if everything has a name, and otherwise the outline of the Python call."""
+    options = {name: value for name, value in options.items() if value is not None}
+    if options.get("resample"):
+        del options["resample"]  # the default
     verb = "sweep" if "vary" in options else "compare"
     sources = list(data) if isinstance(data, list | tuple) else [data]
     parts = [*sources, *algorithms, *options.get("vary", {}).get("loss", ())]
@@ -28,6 +31,9 @@ def repeating_command(data: Any, algorithms: Any, options: dict[str, Any]) -> st
     for algorithm in algorithms:
         words += ["-a", algorithm]
     for name, value in options.items():
+        if name in ("resample", "shuffle"):
+            words.append(f"--{name}" if value else f"--no-{name}")
+            continue
         if name == "vary":
             value = [f"{setting}={spell_call('', values, {})[1:-1]}" for setting, values in value.items()]
         if name == "hidden":

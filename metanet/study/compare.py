@@ -5,6 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -18,18 +19,21 @@ from metanet.core.running.stopping import whole
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.files import PathLike
+from metanet.data.dataset import Dataset
+from metanet.network.problem import NeuralNetProblem
 from metanet.study.command import repeating_command
 from metanet.study.experiment import Experiment, as_problem
 from metanet.study.lab import Lab
-from metanet.study.results import Study
 from metanet.study.sources import load_sources, unused_name
-from metanet.study.wording import printable
+from metanet.study.study import Study
+from metanet.study.wording import printable, series
 
 Algorithms = specs.Algorithm | Sequence[specs.Algorithm] | Mapping[str, specs.Algorithm]
 
 _DEFAULT_ALGORITHMS = ("uabc", "gcpso", "cuckoo", "de")
 _NETWORK_SETTINGS = ("hidden", "activation", "loss", "bits")
-_COLUMN_SETTINGS = ("target", "drop", "keep", "task")
+_COLUMN_SETTINGS = ("target", "drop", "keep", "task", "group", "time", "shuffle", "encoding")
+_DEFAULT_RUNS = 10
 
 
 def compare(
@@ -37,7 +41,11 @@ def compare(
     algorithms: Algorithms | None = None,
     *,
     vary: Mapping[str, Iterable[Any]] | None = None,
-    runs: int = 10,
+    runs: int | None = None,
+    folds: int | None = None,
+    resample: bool = True,
+    metric: str | None = None,
+    control: str | None = None,
     budget: int | None = None,
     seconds: float | None = None,
     seed: int = 0,
@@ -47,7 +55,7 @@ def compare(
     progress: bool = False,
     **options: Any,
 ) -> Study:
-    """Runs each algorithm several times on each data set, with the same budget and the same split.
+    """Runs each algorithm several times on each data set, with the same budget and the same splits.
 
     An exception that ends the study, Ctrl-C included, carries the finished runs as `.result`.
 
@@ -56,7 +64,14 @@ def compare(
         algorithms: Specs, optimizers or "auto"; a list of them; or a dict by name. By default uabc, gcpso, cuckoo
             and de, and lbfgs too if every problem has a gradient.
         vary: Makes this a `sweep`.
-        runs: The runs of each algorithm on each data set.
+        runs: The runs of each algorithm on each data set, 10 by default. Run i has split i, whatever the algorithm.
+            With `folds`, the rounds of cross-validation, 1 by default.
+        folds: Cross-validates with this many folds. A data set with a split of its own keeps it.
+        resample: False gives every run the same split.
+        metric: What weights are selected and judged on: "error", "accuracy", "balanced_error", "f1", "auc",
+            "sensitivity", "specificity", "cost", "loss", "mae", "rmse" or "r2". By default the error, or a loss that
+            is counted or is your own function.
+        control: An algorithm's name or spec. Only it is tested against the others, which takes fewer runs.
         budget: Evaluations for each run. Without this or `seconds`, 1,000 a weight, from 10,000 to 1,000,000.
         seconds: A time limit for each run.
         seed: Decides the splits and each run's seed.
@@ -64,13 +79,20 @@ def compare(
         jobs: How many runs to do at once; by default one for each core.
         scheduler: The address of a Dask scheduler, to run on its cluster.
         progress: Show a progress bar and notices.
-        **options: `hidden`, `activation`, `loss` and `bits` for the networks; `target`, `drop`, `keep` and `task`
-            for tables.
+        **options: `hidden`, `activation`, `loss` and `bits` for the networks; `target`, `drop`, `keep`, `task`,
+            `group`, `time`, `shuffle` and `encoding` for tables.
     """
     lab = Lab(folder=folder, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress)
     grid = {} if vary is None else _grid(vary)
-    effort = {"runs": runs, "budget": whole("budget", budget), "seconds": seconds}
-    return _conduct(lab, data, algorithms, grid, effort, options)
+    protocol = {
+        "runs": runs if runs is not None else _DEFAULT_RUNS if folds is None else 1,
+        "folds": folds,
+        "resample": resample,
+        "metric": metric,
+        "budget": whole("budget", budget),
+        "seconds": seconds,
+    }
+    return _conduct(lab, data, algorithms, grid, protocol, control, options)
 
 
 def sweep(data: Any, algorithms: Algorithms, vary: Mapping[str, Iterable[Any]], **arguments: Any) -> Study:
@@ -94,8 +116,15 @@ class _Entrant:
 
 
 def _conduct(
-    lab: Lab, data: Any, algorithms: Any, vary: dict[str, list[Any]], effort: dict[str, Any], options: dict[str, Any]
+    lab: Lab,
+    data: Any,
+    algorithms: Any,
+    vary: dict[str, list[Any]],
+    protocol: dict[str, Any],
+    control: str | None,
+    options: dict[str, Any],
 ) -> Study:
+    """`protocol` holds the arguments that all the experiments share."""
     for name in options.keys() - {*_NETWORK_SETTINGS, *_COLUMN_SETTINGS}:
         raise unknown_name(
             "argument", name, [*list(inspect.signature(compare).parameters)[:-1], *_NETWORK_SETTINGS, *_COLUMN_SETTINGS]
@@ -108,6 +137,12 @@ def _conduct(
     if all(isinstance(source, Problem) for source in sources.values()):
         for name in (name for name in _NETWORK_SETTINGS if name in network or name in vary):
             raise MetanetError(f"{name} shapes a network, so it needs a data set and not a problem.")
+        if protocol["folds"] is not None:
+            raise MetanetError("folds splits a table, so it needs a data set and not a problem.")
+    if protocol["metric"] is not None and not any(map(_has_rows, sources.values())):
+        raise MetanetError("metric scores a model on rows, so it needs a data set and not a problem.")
+    if "loss" in vary and protocol["metric"] in ("cost", "loss"):
+        raise MetanetError("Each loss would be judged on a scale of its own. Choose another metric to vary the loss.")
     if algorithms is None:
         has_gradients = all(as_problem(source, network).gradient_cost for source in sources.values())
         algorithms = [*_DEFAULT_ALGORITHMS, *["lbfgs"] * has_gradients]
@@ -117,8 +152,10 @@ def _conduct(
 
     experiments = []
     for name, source in sources.items():
-        own = dict(effort)
-        if effort["budget"] is None and effort["seconds"] is None:
+        own = dict(protocol)
+        if "loss" in vary:
+            own["metric"] = own["metric"] or "error"
+        if own["budget"] is None and own["seconds"] is None:
             own["budget"] = min(max(1000 * as_problem(source, network).dim, 10_000), 1_000_000)
         experiments += [
             Experiment(
@@ -133,16 +170,34 @@ def _conduct(
             )
             for label, each in entrants.items()
         ]
-    settings = ({"vary": vary} if vary else {}) | options | effort | {"seed": lab.seed}
-    command = repeating_command(
-        data, algorithms, {name: value for name, value in settings.items() if value is not None}
-    )
-    lab.design.command, lab.design.varied = printable(command), next(iter(vary), "")
+    lab.design.control = "" if control is None else _find_control(control, entrants)
+    lab.design.varied, *lab.design.also_varied = list(vary) or [""]
+    settings = {"vary": vary or None} | options | protocol | {"control": lab.design.control or None, "seed": lab.seed}
+    lab.design.command = printable(repeating_command(data, algorithms, settings))
     with lab:
         study = lab.run(experiments)
         if lab.folder is not None:
             lab.publish(study.report())
     return study
+
+
+def _has_rows(source: Dataset | Problem) -> bool:
+    return isinstance(source, Dataset | NeuralNetProblem)
+
+
+def _find_control(control: Any, entrants: dict[str, _Entrant]) -> str:
+    """Its label. A spec may be spelt in another way than it was given."""
+    if isinstance(control, str) and control.strip() in entrants:
+        return control.strip()
+    with suppress(MetanetError):
+        wanted = _spec(control)
+        if len(found := [label for label, each in entrants.items() if _spec(each.algorithm) == wanted]) == 1:
+            return found[0]
+    raise unknown_name("control", control, entrants)
+
+
+def _spec(algorithm: specs.Algorithm) -> str:
+    return "auto" if specs.is_auto(algorithm) else repr(specs.get(algorithm))
 
 
 def _entrants(algorithms: Any, network: dict[str, Any], vary: dict[str, list[Any]]) -> dict[str, _Entrant]:
@@ -153,9 +208,9 @@ def _entrants(algorithms: Any, network: dict[str, Any], vary: dict[str, list[Any
     entrants: dict[str, _Entrant] = {}
     seen: Counter[str] = Counter()
     for given_name, algorithm in named:
-        if vary and specs.is_auto(algorithm):
-            raise MetanetError("auto has no settings to sweep: it chooses its own. Name an algorithm, such as lbfgs.")
-        spec = "auto" if specs.is_auto(algorithm) else repr(specs.get(algorithm))
+        if specs.is_auto(algorithm) and vary.keys() - set(_NETWORK_SETTINGS):
+            raise MetanetError(f"auto has no settings to sweep but its network's: {series(_NETWORK_SETTINGS)}.")
+        spec = _spec(algorithm)
         name = printable(given_name or (algorithm.strip() if isinstance(algorithm, str) else spec))
         for values in itertools.product(*vary.values()):
             point = dict(zip(vary, values, strict=True))

@@ -1,121 +1,197 @@
 """What goes into the report of a comparison or a sweep."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from metanet.study import figures
+from metanet.study.measures import METRICS
 from metanet.study.report import Picture, Report, Section
-from metanet.study.results import Study
+from metanet.study.results import Results
+from metanet.study.setup_facts import setup_facts, short_names, shortened
 from metanet.study.statistics import LEVEL
-from metanet.study.tables import Table
-from metanet.study.verdicts import measure_name, verdict
-from metanet.study.wording import counted, mean_and_sd, p_value, series
+from metanet.study.tables import ReportTable
+from metanet.study.verdicts import verdict
+from metanet.study.wording import MISSING, counted, mean_and_sd, p_value, series
 
 _TEST_FORMATS = {"p": p_value, "p (Holm)": p_value, "A12": "{:.2f}".format}
-_BAND = "Lines are medians; bands run from the lower to the upper quartile."
+_BAND = "Lines are medians, dotted where nothing was measured; bands run from the lower to the upper quartile."
 
 
-def comparison_report(study: Study) -> Report:
-    design, names = study.design, study.datasets
-    what = f"A sweep of {design.varied}" if design.varied else counted(len(study.algorithms), "algorithm") + " compared"
-    title = f"{what} on {series(names) if 0 < len(names) <= 4 else counted(len(names), 'data set')}"
-    sections = [Section("Results", [_method(study), _overview(study)]), *_across_sets(study)]
+def comparison_report(study: Results) -> Report:
+    design, datasets, short = study.design, study.datasets, short_names(study)
+    what = counted(len(study.algorithms), "algorithm") + " compared"
+    if design.varied:
+        what = f"A sweep of {series([design.varied, *design.also_varied])}"
+    title = f"{what} on {series(datasets) if 0 < len(datasets) <= 4 else counted(len(datasets), 'data set')}"
+    parts = _Parts(study, short)
+    sections = [Section("Results", [_method(study), parts.overview()]), *parts.across_sets()]
     sections += [
-        Section(name, [*_tables(study, name), *_pictures(study, name)]) for name in names if study.samples(name)
+        Section(name, [*parts.tables(name), *parts.pictures(name)]) for name in datasets if study.samples(name)
     ]
-    return Report(title, verdict(study), sections)
+    return Report(title, verdict(study, parts.named), sections, setup=setup_facts(study, short))
 
 
-def _method(study: Study) -> str:
-    cells = study.design.cells
-    budgets: dict[str, list[str]] = {}
-    for dataset, cell in {cell.dataset: cell for cell in cells}.items():
-        ends = [f"{cell.budget:,} evaluations" if cell.budget else "", f"{cell.seconds:g} s" if cell.seconds else ""]
-        budgets.setdefault(" or ".join(filter(None, ends)), []).append(dataset)
-    spent = "; ".join(budget + f" on {series(names)}" * (len(budgets) > 1) for budget, names in budgets.items())
-    runs = counted(max((len(cell.seeds) for cell in cells), default=0), "run")
-    text = f"Each algorithm had {runs}, each with its own seed and a budget of {spent}."
-    if any(subject.unit for subject in study.design.subjects.values()):
-        text += (
-            " All runs on a data set share one split of its rows, so the tests speak of that split."
-            " A run's errors are those of its weights that did best on validation."
+def _method(study: Results) -> str:
+    subjects = study.design.subjects.values()
+    sentences = []
+    if any(subject.unit for subject in subjects):
+        sentences.append("A run's scores are those of its weights that did best on the validation rows.")
+    if any(len(study.baseline(name)) for name in study.datasets):
+        sentences.append(
+            "The baseline gives every row one answer: the training rows' mean or commonest class, or under costs the "
+            "cheapest class, or for F1 the positive one."
+            + " On the test rows of a series, it is the previous value."
+            * any(each.in_time_order for each in subjects)
         )
-    if any(cell.spec == "auto" for cell in cells):
-        text += " auto chooses its own loss and trains on the validation rows too, so only its test error is compared."
-    return f"{text} Lower is better. Tests are two-sided, at the {LEVEL:.0%} level after Holm's correction."
+    if any(cell.spec == "auto" for cell in study.design.cells):
+        rows = "" if study.design.varied else ", and learns from the validation rows too"
+        sentences.append(f"auto selects by its own cross-validation{rows}; its training loss is not compared.")
+    if any(subject.test_ratio is not None for subject in subjects):
+        sentences.append(
+            "Where runs have splits of their own, every algorithm meets the same ones, and pairs are compared by "
+            "Nadeau and Bengio's corrected t-test, which allows for the rows that the splits share."
+        )
+    if any(subject.test_ratio is None for subject in subjects):
+        sentences.append("Where runs differ only in their seeds, pairs are compared by Mann-Whitney's test.")
+    return " ".join([*sentences, f"Tests are two-sided, at the {LEVEL:.0%} level after Holm's correction."])
 
 
-def _overview(study: Study) -> Table:
-    """Algorithms go down, since their names are long."""
-    algorithms, measures = study.algorithms, {name: measure_name(study, name) for name in study.datasets}
-    alike = len(set(measures.values())) == 1
-    columns, bold = [pd.Series(algorithms, name="algorithm")], set()
-    for dataset, measure in measures.items():
-        samples = study.samples(dataset)
-        lowest = min((scores.mean() for scores in samples.values()), default=0)
-        bold |= {(algorithms.index(name), len(columns)) for name in samples if samples[name].mean() == lowest}
-        cells = [mean_and_sd(samples.get(name, [])) for name in algorithms]
-        columns.append(pd.Series(cells, name=dataset if alike else f"{dataset}: {measure}"))
-    what = f" of the {next(iter(measures.values()))}" if alike else ""
-    return Table("overview", f"Mean (s.d.){what}.", pd.concat(columns, axis=1), bold)
+def _draw(figure: str, *arguments: Any, **options: Any) -> Any:
+    """Matplotlib is loaded only if the report is saved."""
+    from metanet.study import figures
+
+    return getattr(figures, figure)(*arguments, **options)
 
 
-def _across_sets(study: Study) -> list[Section]:
-    if (ranking := study.ranking) is None:
-        return []
-    pairs = ranking.pairs.rename(columns={"p_holm": "p (Holm)"})
-    pairs["differ"] = pairs.differ.map({True: "yes", False: "no"})
-    friedman = f" Friedman's test gives p = {p_value(ranking.friedman)}." * (len(ranking.ranks) > 2)
-    parts: list[str | Table | Picture] = [
-        f"The algorithms are ranked by their mean on each of {ranking.sets} data sets.{friedman}",
-        Table("wilcoxon", "Wilcoxon's signed-rank test for each pair.", pairs, formats=_TEST_FORMATS, folded=True),
-        Picture(
-            "critical-difference",
-            "Critical differences: a bar joins algorithms that the tests do not tell apart.",
-            partial(figures.critical_difference_figure, ranking),
-        ),
-    ]
-    return [Section("Across data sets", parts)]
+class _Parts:
+    """A study's tables and pictures, with its algorithms under their short names."""
 
+    def __init__(self, study: Results, short: Mapping[str, str]) -> None:
+        self.study, self.named = study, partial(shortened, short=short)
 
-def _tables(study: Study, dataset: str) -> Iterator[Table]:
-    table = study.summary[study.summary.dataset == dataset].drop(columns=["dataset", "measure"])
-    others = [name for name in ("train_loss", "validation_error", "test_error") if name != study.measure(dataset)]
-    own_loss = {cell.algorithm for cell in study.design.cells if cell.spec == "auto"}
-    for column in (*others, "seconds"):
-        means = {name: scores.mean() for name, scores in study.samples(dataset, column).items()}
-        if means := {name: mean for name, mean in means.items() if column != "train_loss" or name not in own_loss}:
-            table[column if column == "seconds" else measure_name(study, dataset, column)] = table.algorithm.map(means)
-    caption = f"The {measure_name(study, dataset)} on {dataset}, then the means of the other measures."
-    yield Table(f"summary-{dataset}", caption, table.rename(columns={"sd": "s.d."}))
+    def overview(self) -> ReportTable:
+        """Algorithms go down, since their names are long."""
+        study, algorithms = self.study, self.study.algorithms
+        measures = {name: study.described(name) for name in study.datasets}
+        baselines = {name: study.baseline(name) for name in study.datasets}
+        has_baseline = any(map(len, baselines.values()))
+        alike = len({measure.label for measure in measures.values()}) == 1
+        columns = [pd.Series([*map(self.named, algorithms), *["baseline"] * has_baseline], name="algorithm")]
+        bold = set()
+        for dataset, measure in measures.items():
+            samples = study.samples(dataset)
+            bold |= {(algorithms.index(name), len(columns)) for name in study.leaders(dataset)}
+            rows = [samples.get(name, np.empty(0)) for name in algorithms] + [baselines[dataset]] * has_baseline
+            cells = [mean_and_sd(scores, 3 if measure.is_share else None) for scores in rows]
+            columns.append(pd.Series(cells, name=dataset if alike else f"{dataset}: {measure.label}"))
+        caption = "Mean (s.d.)."
+        if alike:
+            measure = next(iter(measures.values()))
+            caption = f"Mean (s.d.) of the {measure.label}; {'higher' if measure.maximize else 'lower'} is better."
+        return ReportTable("overview", caption, pd.concat(columns, axis=1), bold, numbers=study.summary)
 
-    pairs = study.pairs[study.pairs.dataset == dataset].drop(columns="dataset")
-    if len(pairs):
-        better = pairs["first"].where(pairs.a12 > 0.5, pairs.second).where(pairs.p_holm < LEVEL, None)
-        pairs = pairs.assign(better=better).rename(columns={"a12": "A12", "p_holm": "p (Holm)"})
-        caption = f"Mann-Whitney's test for each pair on {dataset}. A12 is the chance that the first beats the second."
-        yield Table(f"mann-whitney-{dataset}", caption, pairs, formats=_TEST_FORMATS, folded=len(pairs) > 3)
+    def across_sets(self) -> list[Section]:
+        if (ranking := self.study.ranking) is None:
+            return []
+        friedman = f" Friedman's test gives p = {p_value(ranking.friedman)}." * (len(ranking.ranks) > 2)
+        ranks = ranking.ranks.rename_axis("algorithm").reset_index(name="mean rank")
+        parts: list[str | ReportTable | Picture] = [
+            f"The algorithms are ranked by their mean on each of {ranking.sets} data sets.{friedman}",
+            self._table("ranks", "Mean ranks; 1 is best.", ranks, folded=True),
+            self._table("wilcoxon", "Wilcoxon's signed-rank test.", ranking.pairs.drop(columns="differ"), folded=True),
+            Picture(
+                "critical-difference",
+                "Mean ranks. A bar joins algorithms that were tested against each other, and not told apart.",
+                partial(_draw, "critical_difference_figure", ranking, self.named),
+            ),
+        ]
+        return [Section("Across data sets", parts)]
 
-
-def _pictures(study: Study, dataset: str) -> Iterator[Picture]:
-    measure, varied = measure_name(study, dataset), study.design.varied
-    if varied and {"series", "value"} <= set(study.runs):
+    def tables(self, dataset: str) -> Iterator[ReportTable]:
+        study, measure = self.study, self.study.described(dataset)
+        table = study.summary[study.summary.dataset == dataset].drop(columns=["dataset", "measure", "baseline"])
         runs = study.runs[study.runs.dataset == dataset]
-        for column in dict.fromkeys([study.measure(dataset), "test_error"]):
-            if len(scored := runs.dropna(subset=[column, "value"])):
-                label = measure_name(study, dataset, column)
-                draw = partial(figures.sweep_figure, scored, column, varied, label, title=dataset)
-                yield Picture(f"sweep-{column}-{dataset}", f"The mean {label}, with bars of one s.d.", draw)
-    draw = partial(figures.box_figure, study.samples(dataset), measure, title=dataset)
-    yield Picture(f"box-{dataset}", f"The {measure} of each run.", draw)
+        own_loss = runs.algorithm.isin([cell.algorithm for cell in study.design.cells if cell.spec == "auto"])
+        runs = runs.assign(train_loss=runs.train_loss.mask(own_loss))
+        metric = study.design.subjects[dataset].metric
+        others = ("train_loss", f"validation_{metric}", f"test_{metric}", "test_error", "weights", "seconds")
+        table = table.rename(columns={"sd": "s.d."})
+        formats = dict.fromkeys(["mean", "s.d.", "median"], _share) if measure.is_share else {}
+        table, more = self._with_means(table, dataset, runs, [name for name in others if name != measure.column])
+        caption = f"The {measure.label} on {dataset}, then the means of other measures."
+        yield self._table(f"summary-{dataset}", caption, table, formats=formats | more)
 
-    if curves := study.curves(dataset):
-        plots = [("loss", "train_loss", "evaluations"), ("loss", "train_loss", "seconds")]
-        if study.samples(dataset, "validation_error"):
-            plots.insert(0, ("validation", "validation_error", "evaluations"))
-        for y, column, x in plots:
-            label = measure_name(study, dataset, column)
-            draw = partial(figures.convergence_figure, curves, label, x=x, y=y, title=dataset)
-            yield Picture(f"{y}-by-{x}-{dataset}", f"The {label} reached so far, against {x}. {_BAND}", draw)
+        columns = [f"test_{name}" for name in METRICS if name != "error"]
+        metrics, formats = self._with_means(table[["algorithm"]], dataset, runs, columns)
+        if metrics.shape[1] > 1:
+            yield self._table(f"metrics-{dataset}", f"Each metric's mean on {dataset}.", metrics, formats=formats)
+
+        pairs = study.pairs[study.pairs.dataset == dataset].drop(columns="dataset")
+        if len(pairs):
+            paired = study.design.subjects[dataset].test_ratio is not None
+            name, test = ("t-test", "The corrected t-test") if paired else ("mann-whitney", "Mann-Whitney's test")
+            caption = f"{test} on {dataset}. A12 is the chance that the first beats the second{' on a split' * paired}."
+            yield self._table(f"{name}-{dataset}", caption, pairs, folded=len(pairs) > 3)
+
+    def pictures(self, dataset: str) -> Iterator[Picture]:
+        study, measure = self.study, self.study.described(dataset)
+        metric, varied = study.design.subjects[dataset].metric, study.design.varied
+        runs = study.runs[study.runs.dataset == dataset]
+        if varied and {"series", "value"} <= set(runs):
+            for column in dict.fromkeys([measure.column, f"test_{metric}"]):
+                if column in runs and len(scored := runs.dropna(subset=[column, "value"])):
+                    label, scored = (
+                        study.described(dataset, column).label,
+                        scored.assign(series=scored.series.map(self.named)),
+                    )
+                    draw = partial(_draw, "sweep_figure", scored, column, varied, label, title=dataset)
+                    yield Picture(f"sweep-{column}-{dataset}", f"The mean {label}, with bars of one s.d.", draw)
+        same: dict[str, Any] = {"title": dataset, "names": [*map(self.named, study.algorithms)]}
+        samples, baseline = self._renamed(study.samples(dataset)), pd.Series(study.baseline(dataset)).mean()
+        draw = partial(_draw, "box_figure", samples, measure.label, baseline=baseline, **same)
+        yield Picture(f"box-{dataset}", f"The {measure.label} of each run.", draw)
+
+        if curves := study.curves(dataset):
+            plots = [("loss", "train_loss", "evaluations"), ("loss", "train_loss", "seconds")]
+            if runs.validation_error[runs.algorithm.isin(list(curves))].notna().any():
+                plots.insert(0, ("validation", f"validation_{metric}", "evaluations"))
+            for y, column, x in plots:
+                label = study.described(dataset, column).label
+                draw = partial(_draw, "convergence_figure", self._renamed(curves), label, x=x, y=y, **same)
+                yield Picture(f"{y}-by-{x}-{dataset}", f"The {label} reached so far, against {x}. {_BAND}", draw)
+
+    def _with_means(
+        self, table: pd.DataFrame, dataset: str, runs: pd.DataFrame, columns: list[str]
+    ) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """The table with each algorithm's mean of those columns that have values, and their formats."""
+        table, formats = table.copy(), dict[str, Any](weights=_whole)
+        for column in columns:
+            if column in runs and runs[column].notna().any():
+                measure = self.study.described(dataset, column) if "_" in column else None
+                label = column if measure is None else measure.label
+                table[label] = table.algorithm.map(runs[column].astype(float).groupby(runs.algorithm).mean())
+                if measure is not None and measure.is_share:
+                    formats[label] = _share
+        return table, formats
+
+    def _table(self, name: str, caption: str, frame: pd.DataFrame, **options: Any) -> ReportTable:
+        """The CSV file keeps the whole names, which match those of `runs.csv`."""
+        frame = frame.rename(columns={"a12": "A12", "p_holm": "p (Holm)"})
+        names = [column for column in ("algorithm", "first", "second", "better") if column in frame]
+        shown = frame.assign(**{column: frame[column].map(self.named, na_action="ignore") for column in names})
+        options.setdefault("formats", _TEST_FORMATS)
+        return ReportTable(name, caption, shown, numbers=frame, **options)
+
+    def _renamed(self, by_algorithm: Mapping[str, Any]) -> dict[str, Any]:
+        return {self.named(name): each for name, each in by_algorithm.items()}
+
+
+def _share(value: float) -> str:
+    return MISSING if pd.isna(value) else f"{value:.3f}"
+
+
+def _whole(value: float) -> str:
+    return MISSING if pd.isna(value) else f"{value:,.0f}"

@@ -1,18 +1,14 @@
-"""One algorithm on one data set or problem: its seeds, its checks, and how one of its runs is performed."""
+"""One algorithm on one data set or problem: what is asked for, its checks, and what is stored about it."""
 
 import copy
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from msgspec import structs
-from scipy import linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited only once it is loaded)
 
-import metanet
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
@@ -20,18 +16,16 @@ from metanet.core.problems.problem import Problem
 from metanet.core.running.result import Progress
 from metanet.core.running.stopping import StopRules
 from metanet.core.support import limits, settings
-from metanet.core.support.blas import serial_blas
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
+from metanet.data.dataset import Dataset
 from metanet.network.architecture import default_hidden
-from metanet.study.identity import VERSION, makeup
-from metanet.study.records import Cell, Number, Outcome, Subject
+from metanet.network.problem import NeuralNetProblem
+from metanet.network.simulated import SimulatedProblem
+from metanet.study import scoring
+from metanet.study.records import Cell, RunPlan, Subject
+from metanet.study.splits import Splits
 from metanet.study.wording import printable
-
-if TYPE_CHECKING:
-    from metanet.data.dataset import Dataset
-
-_CURVE_POINTS = 40
 
 
 class Watcher(Protocol):
@@ -52,6 +46,9 @@ class Experiment:
 
     Attributes:
         dataset: The name of `source` in tables.
+        resample: Gives each run a split of its own, if the data set can be resampled.
+        folds: With `resample`, makes each of `runs` a round of cross-validation.
+        metric: What weights are selected and judged on; by default a counted loss, or else the error.
         network: Arguments of `NeuralNetProblem`, such as `hidden`.
         label: The algorithm's name in tables; by default its spec.
         replica: Gives other seeds to what is otherwise the same experiment.
@@ -60,12 +57,15 @@ class Experiment:
     """
 
     dataset: str
-    source: "Dataset | Problem"
+    source: Dataset | Problem
     algorithm: specs.Algorithm
     _: KW_ONLY
     runs: int
     budget: int | None = None
     seconds: float | None = None
+    resample: bool = False
+    folds: int | None = None
+    metric: str | None = None
     network: dict[str, Any] = field(default_factory=dict)
     watcher: type[Watcher] | None = None
     label: str = ""
@@ -76,25 +76,43 @@ class Experiment:
 
     def __post_init__(self) -> None:
         settings.check("runs", self.runs, "int", low=1, high=limits.STUDY_RUNS)
+        settings.check("folds", self.folds, "int | None", low=2, high=limits.STUDY_RUNS)
+        settings.check("resample", self.resample, "bool")
+        settings.check("metric", self.metric, "str | None")
+        if self.folds is not None and not self.resample:
+            raise MetanetError("folds are splits of their own, so they cannot go with one split for every run.")
         self.budget = StopRules(self.budget, self.seconds).budget
         # Built here, since a worker may not know a name that was registered in this process alone.
-        self._optimizer: Optimizer | None = None if specs.is_auto(self.algorithm) else specs.get(self.algorithm)
-        self.spec = "auto" if self._optimizer is None else repr(self._optimizer)
+        self.optimizer: Optimizer | None = None if specs.is_auto(self.algorithm) else specs.get(self.algorithm)
+        self.spec = "auto" if self.optimizer is None else repr(self.optimizer)
         self.dataset, self.label = printable(self.dataset), printable(self.label or self.spec)
+        table = self.source if self.resample and isinstance(self.source, Dataset) else None
+        self.splits = Splits.of(table, int(self.runs), self.folds and int(self.folds))
 
-    def problem(self) -> Problem:
+    def problem(self, plan: RunPlan | None = None) -> Problem:
         """A problem of its own for each run, so that no run sees what another left behind."""
         if isinstance(self.source, Problem):
             with suppress(TypeError):  # it holds a lock, a file or the like
                 return copy.deepcopy(self.source)
-        return as_problem(self.source, self.network)
+            return self.source
+        return as_problem(self.source if plan is None else self.splits.rows(self.source, plan), self.network)
+
+    @cached_property
+    def judged(self) -> str:
+        """The metric in force."""
+        if not isinstance(problem := as_problem(self.source, self.network), NeuralNetProblem):
+            return "error"
+        metric = scoring.own_metric(problem.objective) if self.metric is None else self.metric
+        scoring.require_applicable(metric, problem.objective)
+        return metric
 
     def check(self) -> None:
-        """Refuses an algorithm that cannot work on this problem. Nothing is evaluated."""
+        """Refuses an algorithm or a metric that cannot work on this problem. Nothing is evaluated."""
         problem = self.problem()
         try:
-            if self._optimizer is not None:
-                optimizer = specs.get(self._optimizer)
+            _ = self.judged
+            if self.optimizer is not None:
+                optimizer = specs.get(self.optimizer)
                 optimizer.start(Tracker(problem, optimizer.name), np.random.default_rng(0), self.budget or 10_000)
             elif isinstance(self.source, Problem):
                 raise MetanetError("it trains networks, so it needs a data set.")
@@ -104,95 +122,86 @@ class Experiment:
             return  # a fault in the algorithm and no mistake of the user's: its runs will record it
 
     def cell(self, seed: int) -> Cell:
-        """What is stored about this experiment. A run's seed depends on no other experiment, nor on the budget."""
-        problem = self.problem()
+        """What is stored about this experiment. A run's seed depends on no other experiment, nor on the budget.
+
+        The identity covers what was asked for. Whether code still does the same is for `reuse` to find out.
+        """
+        problem = as_problem(self.source, self.network)
         what: list[Any] = [self.spec]
-        if self._data is not None:
-            network: Any = problem
-            what += [network.architecture, network.objective.name, self.network.get("bits")]
-        if self._optimizer is None:
+        rest: list[Any] = [problem.fingerprint()]
+        network = loss = ""
+        if isinstance(problem, NeuralNetProblem):
+            what += [problem.architecture, problem.objective.name, self.network.get("bits")]
+            rest.append(problem.data.fingerprint())
+            network, loss = self._network_in_words(problem)
+        if self.optimizer is None:
             what.append(sorted(self.network))  # auto chooses whatever is not set
-        seeds = [int(digest(seed, self.dataset, what, self.replica, run)[:12], 16) for run in range(self.runs)]
+            rest.append(self.is_sweep)
+        seeds = [int(digest(seed, self.dataset, what, self.replica, run)[:12], 16) for run in range(len(self.splits))]
         seconds = None if self.seconds is None else float(self.seconds)
-        code = [VERSION, makeup(self._optimizer), makeup(self.watcher)]
-        identity = digest(
-            problem.fingerprint(), self._data and self._data.fingerprint(), what, self.budget, seconds, code
-        )[:24]
-        place = self.stage, printable(self.series), self.value
-        return Cell(self.dataset, self.label, printable(self.spec), identity, seeds, self.budget, seconds, *place)
-
-    @cached_property
-    def _data(self) -> "Dataset | None":
-        if not isinstance(self.source, Problem):
-            return self.source
-        data = getattr(self.source, "data", None)
-        return data if data is not None and isinstance(self.source, metanet.NeuralNetProblem) else None
-
-    def subject(self) -> Subject:
-        if (data := self._data) is None:
-            return Subject(f"a function of {self.problem().dim:,} variables")
-        splits = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
-        description = f"{data.task}; {data.inputs:,} inputs, {data.outputs:,} outputs; {splits}"
-        return Subject(description, "%" if data.task == "classification" else "RMSE", printable(data.credit))
-
-    def perform(self, seed: int) -> Outcome:
-        """One run. Its failure is an outcome too."""
-        try:
-            with serial_blas():
-                outcome = self._train(seed) if self._optimizer is None else self._minimize(self._optimizer, seed)
-        except (Exception, SystemExit) as error:
-            return failure(f"{type(error).__name__}: {error}")
-        return failure("The lowest value found is not finite.") if outcome.train_loss is None else outcome
-
-    def _minimize(self, optimizer: Optimizer, seed: int) -> Outcome:
-        problem = self.problem()
-        watcher = None if self.watcher is None else self.watcher(problem, self.budget)
-        result = metanet.minimize(
-            problem, optimizer, budget=self.budget, seconds=self.seconds, seed=seed, callback=watcher
+        rest += [self.budget, seconds, self.splits.resampled, self.splits.folds, self.judged]
+        return Cell(
+            self.dataset,
+            self.label,
+            printable(self.spec),
+            digest(seeds[0], rest, getattr(self.watcher, "__qualname__", None))[:24],
+            seeds,
+            self.budget,
+            seconds,
+            self.stage,
+            printable(self.series),
+            self.value,
+            self.splits.seeds(seed),
+            self.splits.folds,
+            network,
+            loss,
         )
-        outcome = Outcome(result.evaluations, result.seconds, _finite(result.f), _finite(result.validation))
-        outcome.curve = _thinned([row[:4] for row in result.rows])
-        for name, value in ({} if watcher is None else watcher.measures()).items():
-            outcome.measures[name] = [*map(_finite, value)] if isinstance(value, list) else _finite(value)
-        return outcome if self._data is None else self._scored(outcome, result.model)
 
-    def _train(self, seed: int) -> Outcome:
-        model = metanet.train(self.source, budget=self.budget, seconds=self.seconds, seed=seed, **self.network)
-        report = model.report
-        outcome = Outcome(int(report["evaluations"]), float(report["seconds"]), _finite(report["train"]["loss"]))
-        # auto trains on the validation rows too, so its error there is no estimate.
-        return structs.replace(self._scored(outcome, model), validation_error=None)
+    @property
+    def is_sweep(self) -> bool:
+        return self.value is not None
 
-    def _scored(self, outcome: Outcome, model: Any) -> Outcome:
-        assert self._data is not None
-        outcome.validation_error, outcome.test_error = (
-            _finite(scores.get("error_pct", scores.get("rmse")))
-            for scores in map(model.evaluate, (self._data.validation, self._data.test))
+    def subject(self, cell: Cell) -> Subject:
+        """Makes the first and the last split, so that a table too small for them is refused before any run."""
+        problem = as_problem(self.source, self.network)
+        if not isinstance(problem, NeuralNetProblem):
+            return Subject(f"a function of {problem.dim:,} variables", maximize=sign_of(problem) < 0)
+        whole, plans = problem.data, cell.plans()
+        ends = [self.splits.rows(whole, plan) for plan in (plans[-1], plans[0])]
+        data, classes = ends[-1], whole.encoding.classes
+        rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
+        description = f"{data.task}; {data.inputs:,} inputs, {data.outputs:,} outputs; {rows}"
+        description += " in the first split" * self.splits.resampled
+        description += f"; the positive class is {classes[1]}" if len(classes) == 2 else ""
+        held_out = sum(len(each.test) or len(each.validation) for each in ends)
+        return Subject(
+            printable(description),
+            "%" if classes else "RMSE",
+            printable(whole.credit),
+            self.judged,
+            splitting=printable(self.splits.in_words(whole)),
+            test_ratio=held_out / (sum(each.rows for each in ends) - held_out) if self.splits.resampled else None,
+            in_time_order=self.splits.resampled and whole.in_time_order,
         )
-        return outcome
+
+    def _network_in_words(self, problem: NeuralNetProblem) -> tuple[str, str]:
+        shape, objective, bits = problem.architecture, problem.objective, self.network.get("bits")
+        loss = objective.name
+        if objective.costs is not None:
+            loss = "costs " + str(objective.costs.tolist()).replace(".0,", ",").replace(".0]", "]")
+        if self.optimizer is None:
+            return "chosen by auto", loss if "loss" in self.network else "chosen by auto"
+        return f"{shape} {shape.activation}" + f", {bits} bits" * bool(bits), loss
 
 
-def as_problem(source: "Dataset | Problem", network: dict[str, Any]) -> Problem:
+def as_problem(source: Dataset | Problem, network: dict[str, Any]) -> Problem:
     """A data set gets the network that `train` would give it."""
     if isinstance(source, Problem):
         return source
     network = {"hidden": default_hidden(source.outputs)} | network
-    return metanet.NeuralNetProblem(source, **network)
+    return NeuralNetProblem(source, **network)
 
 
-def failure(cause: str) -> Outcome:
-    return Outcome(error=printable(cause)[:500])
-
-
-def _finite(value: Any) -> Number:
-    return float(value) if value is not None and math.isfinite(value) else None
-
-
-def _thinned(history: list[Any]) -> list[tuple[int, float, Number, Number]]:
-    """Rows spread evenly on both a linear and a logarithmic axis, with the validation error as its lowest so far."""
-    evaluations, seconds, loss, validation = np.array(history, dtype=np.float64).T
-    validation = np.fmin.accumulate(validation)
-    shares = np.linspace(0, 1, _CURVE_POINTS)
-    marks = np.concatenate([evaluations[-1] ** shares, evaluations[-1] * shares])
-    kept = np.unique(np.minimum(np.searchsorted(evaluations, marks), len(evaluations) - 1))
-    return [(int(evaluations[i]), round(float(seconds[i]), 7), _finite(loss[i]), _finite(validation[i])) for i in kept]
+def sign_of(problem: Problem) -> float:
+    """The factor that turns what is minimized into the user's own score."""
+    return problem.sign if isinstance(problem, SimulatedProblem) else 1.0

@@ -1,68 +1,123 @@
 """The figures of a report. Names come from users, so no text is ever read as a formula."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
+from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import unknown_name
 from metanet.study.statistics import Ranking
 
-# Distinct to readers with the common kinds of colour blindness.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-_DASHES = ("-", "--", ":", "-.")
+# Distinct to readers with the common kinds of colour blindness. Black and grey are kept for what is no algorithm.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31")
+_MARKERS = "os^DvP<X>*"
+_DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _CURVE_COLUMNS = {"evaluations": 0, "seconds": 1, "loss": 2, "validation": 3}
+# A line between two measurements that are further apart than this factor would be invented.
+_WIDEST_GAP = 3
 _WIDTH = 4.8
 _PLAIN: dict[str, Any] = {"parse_math": False}
 
 
 def convergence_figure(
-    curves: Mapping[str, Sequence[Points]], label: str, *, x: str = "evaluations", y: str = "loss", title: str = ""
+    curves: Mapping[str, Sequence[Points]],
+    label: str,
+    *,
+    x: str = "evaluations",
+    y: str = "loss",
+    title: str = "",
+    names: Sequence[str] = (),
 ) -> Figure:
     """Each algorithm's median over its runs, in a band from the lower to the upper quartile.
 
-    `curves` comes from `Study.curves`. `x` is "evaluations" or "seconds"; `y` is "loss" or "validation".
+    `curves` comes from `Study.curves`. `x` is "evaluations" or "seconds"; `y` is "loss" or "validation". Across a
+    stretch in which nothing was measured, the line is dotted. `names` lists all of a report's algorithms, so that
+    each has one colour in every figure.
     """
     for name in (x, y):
         if name not in _CURVE_COLUMNS:
             raise unknown_name("axis", name, _CURVE_COLUMNS)
-    across, up = _CURVE_COLUMNS[x], _CURVE_COLUMNS[y]
-    axes = _axes(x, label, title)
-    for index, runs in enumerate(curves.values()):
-        end = max(1e-7, *(run[-1, across] for run in runs))
-        start = max(end / 1000, float(np.median([run[_first_dense_row(run), across] for run in runs])))
-        grid = np.geomspace(start, end, 100)
-        # A run that has ended holds its last value.
-        values = [np.interp(grid, run[:, across], run[:, up]) for run in runs]
-        low, median, high = np.percentile(values, [25, 50, 75], axis=0)
-        axes.fill_between(grid, low, high, color=_style(index)["color"], alpha=0.17, linewidth=0)
-        axes.plot(grid, median, **_style(index))
+    axes, lines = _axes(x, label, title), {}
     axes.set_xscale("log")
+    bands = {name: _quartiles(runs, _CURVE_COLUMNS[x], _CURVE_COLUMNS[y]) for name, runs in curves.items()}
+    bands = {name: band for name, band in bands.items() if band.size}
+    for index, (name, band) in enumerate(bands.items()):
+        # Each line is thinner than the one below it, so that equal curves do not hide each other.
+        depth = index / max(1, len(bands) - 1)
+        style = _style(name, names or list(curves)) | {"linewidth": 2.6 - 1.6 * depth}
+        lines[name] = _draw_curve(axes, band, style, (index + 0.5) / len(bands))
     if not _spans_decades(np.array(axes.get_xlim()), 200):
         axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if x == "seconds" else (1, 2, 5)))
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep="") if x == "evaluations" else "{x:g}")
     axes.xaxis.set_minor_locator(ticker.NullLocator())
-    medians = np.array([line.get_ydata() for line in axes.lines])
-    if y == "loss" and (medians >= 0).all() and _spans_decades(medians[medians > 0], 100):
-        # One algorithm that reaches rounding error would flatten all the others, so it leaves by the bottom.
-        floor = min(medians.max() / 1e4, np.median(medians[:, -1]) / 10)
-        axes.set_yscale("log")
-        axes.set_ylim(max(floor, medians[medians > 0].min() / 2), 2 * medians.max())
-        axes.yaxis.set_minor_locator(ticker.NullLocator())
-    return _finished(axes, list(curves), axes.lines)
+    if bands and y == "loss":
+        _scale_for(axes, "y", np.concatenate([band[2] for band in bands.values()]), 100)
+    return _finished(axes, list(lines), list(lines.values()))
 
 
-def box_figure(samples: Mapping[str, Values], label: str, *, title: str = "") -> Figure:
-    """A box for each name, with its runs as dots."""
+def _quartiles(runs: Sequence[Points], across: int, up: int) -> Points:
+    """Rows of the places, and the three quartiles there. The places are where the longest record was measured."""
+    measured = [run[np.isfinite(run[:, up]) & (run[:, across] > 0)] for run in runs]
+    if not (measured := [run for run in measured if len(run)]):
+        return np.empty((4, 0))
+    longest = max(measured, key=len)
+    places = longest[:, across]
+    if across:  # the typical time at which those evaluations were reached
+        places = np.median([np.interp(longest[:, 0], run[:, 0], run[:, across]) for run in measured], axis=0)
+    places = np.unique(np.append(places, max(run[-1, across] for run in measured)))
+    # A run that has ended holds its last value.
+    values = [np.interp(np.log(places), np.log(run[:, across]), run[:, up]) for run in measured]
+    return np.vstack([places, np.percentile(values, [25, 50, 75], axis=0)])
+
+
+def _draw_curve(axes: Axes, band: Points, style: dict[str, Any], stagger: float) -> Line2D:
+    """Marks the ends of each gap, the last value, and a few places that `stagger` keeps apart from other curves'."""
+    places, colour = band[0], style["color"]
+    gaps = np.flatnonzero(places[1:] > _WIDEST_GAP * places[:-1])
+    wanted = places[0] * (places[-1] / places[0]) ** ((np.arange(4) + stagger) / 4)
+    marked = np.isin(np.arange(len(places)), [*gaps, *gaps + 1, *np.searchsorted(places, wanted), len(places) - 1])
+    broken = np.insert(band, gaps + 1, np.nan, axis=1)
+    marks = {"markevery": np.insert(marked, gaps + 1, False), "markersize": 2 + 1.8 * style["linewidth"]}
+    axes.fill_between(broken[0], broken[1], broken[3], color=colour, alpha=0.15, linewidth=0)
+    (line,) = axes.plot(broken[0], broken[2], markerfacecolor="white", **marks, **style)
+    for gap in gaps:
+        axes.plot(places[gap : gap + 2], band[2, gap : gap + 2], ":", color=colour, linewidth=0.9, zorder=1.5)
+    return line
+
+
+def _scale_for(axes: Axes, axis: str, values: Values, ratio: float) -> None:
+    """Logarithmic if the values span decades. Those at zero or at rounding error get a linear strip to lie in."""
+    values = values[np.isfinite(values)]
+    positive = values[values > 0]
+    if (values < 0).any() or not _spans_decades(positive, ratio):
+        return
+    floor = 10 ** np.floor(np.log10(max(positive.min(), positive.max() / 1e8)))
+    set_scale, set_limits = getattr(axes, f"set_{axis}scale"), getattr(axes, f"set_{axis}lim")
+    if values.min() >= floor:
+        set_scale("log")
+        set_limits(values.min() / 2, 2 * values.max())
+    else:
+        set_scale("symlog", linthresh=floor, linscale=0.8)
+        set_limits(-0.5 * floor, 2 * values.max())
+    getattr(axes, f"{axis}axis").set_minor_locator(ticker.NullLocator())
+
+
+def box_figure(
+    samples: Mapping[str, Values], label: str, *, title: str = "", names: Sequence[str] = (), baseline: float = np.nan
+) -> Figure:
+    """A box for each name, with its runs as dots, and a line at any `baseline`. `names` is as for the curves."""
     axes = _axes(label, "", title, height=max(3.3, 1 + 0.32 * len(samples)))
-    for index, scores in enumerate(samples.values()):
-        colour = _style(index)["color"]
+    for index, (name, scores) in enumerate(samples.items()):
+        colour = _style(name, names or list(samples))["color"]
         parts = {"boxprops": {"facecolor": f"{colour}44", "edgecolor": colour}, "medianprops": {"color": "black"}}
         shape: dict[str, Any] = {"widths": 0.55, "patch_artist": True, "showfliers": False, **parts}
         axes.boxplot(scores, positions=[index], orientation="horizontal", manage_ticks=False, **shape)
@@ -71,34 +126,53 @@ def box_figure(samples: Mapping[str, Values], label: str, *, title: str = "") ->
     axes.set_yticks(range(len(samples)), map(_wrapped, samples), **_PLAIN)
     axes.set_ylim(len(samples) - 0.4, -0.6)
     axes.grid(axis="y", visible=False)
-    if _spans_decades(np.concatenate(list(samples.values())), 1000):
-        axes.set_xscale("log")
-    return _finished(axes)
+    _scale_for(axes, "x", np.concatenate([*samples.values(), [baseline]]), 1000)
+    if np.isnan(baseline):
+        return _finished(axes)
+    return _finished(axes, ["baseline"], [axes.axvline(baseline, color="#777777", linestyle="--", linewidth=1.2)])
 
 
 def sweep_figure(runs: pd.DataFrame, column: str, setting: str, label: str, *, title: str = "") -> Figure:
-    """The mean of `column` against the runs' `value`, with bars of one s.d., and a line for each `series`."""
+    """The mean of `column` against the runs' `value`, with bars of one s.d., and a line for each `series`.
+
+    A report's colours stand for its algorithms, so these lines differ in their shade, dashes and markers.
+    """
     axes = _axes(setting, label, title)
     values = list(dict.fromkeys(runs.value))
     numeric = all(isinstance(value, int | float) for value in values)
     places = {value: value if numeric else place for place, value in enumerate(sorted(values) if numeric else values)}
-    lines = {}
-    for index, (name, line) in enumerate(runs.groupby("series", sort=False)):
+    lines, drawn_series = {}, []
+    every = runs.groupby("series", sort=False)
+    for index, (name, line) in enumerate(every):
         scores = line[column].astype(float).groupby(line.value.map(places))
-        bars: dict[str, Any] = {"yerr": scores.std().fillna(0), "marker": "o", "markersize": 4, "capsize": 3}
-        lines[name] = axes.errorbar(scores.mean().index, scores.mean(), **bars, **_style(index))[0]
+        bars: dict[str, Any] = {"yerr": scores.std().fillna(0), "capsize": 3, "elinewidth": 0.8, "markersize": 5}
+        style: dict[str, Any] = {"color": str(0.6 * index / len(every)), "marker": _MARKERS[index % len(_MARKERS)]}
+        style["linestyle"] = _DASHES[index % len(_DASHES)]
+        drawn = axes.errorbar(scores.mean().index, scores.mean(), **bars, **style)
+        drawn_series.append(drawn)
+        lines[name] = drawn[0]
     if numeric and _spans_decades(np.array(values), 8):
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(ticker.NullLocator())
-    if _spans_decades(np.concatenate([np.array(line.get_ydata(), dtype=np.float64) for line in lines.values()]), 100):
-        axes.set_yscale("log")
+    means = [np.array(line.get_ydata(), dtype=np.float64) for line in lines.values()]
+    _scale_for(axes, "y", np.concatenate(means), 100)
     if len(values) <= 12 or not numeric:
         names = [_wrapped(value) if isinstance(value, str) else f"{value:g}" for value in places]
         axes.set_xticks(list(places.values()), names, **_PLAIN)
+    _set_side_by_side(axes, drawn_series)
     return _finished(axes, list(lines), list(lines.values()))
 
 
-def critical_difference_figure(ranking: Ranking) -> Figure:
+def _set_side_by_side(axes: Axes, series: list[Any]) -> None:
+    """Moves each series sideways by a few points, so that equal ones do not hide each other."""
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    for index, drawn in enumerate(series):
+        shift = min(4, 20 / len(series)) * (index - (len(series) - 1) / 2)
+        for part in drawn.get_children():
+            part.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), x=shift, units="points"))
+
+
+def critical_difference_figure(ranking: Ranking, named: Callable[[str], str] = str) -> Figure:
     """Mean ranks on one axis. A bar joins algorithms among which no difference was found."""
     count, groups = len(ranking.ranks), ranking.groups()
     rows = (count + 1) // 2
@@ -114,18 +188,12 @@ def critical_difference_figure(ranking: Ranking) -> Figure:
         edge = 1 - 0.04 * (count - 1) if left else count + 0.04 * (count - 1)
         axes.plot([rank, rank, edge], [0, depth, depth], color="#555555", linewidth=1, clip_on=False)
         beside: dict[str, Any] = {"xytext": (-4 if left else 4, 0), "textcoords": "offset points", "va": "center"}
-        text = f"{_wrapped(name)} ({rank:.2f})"
+        text = f"{_wrapped(named(name))} ({rank:.2f})"
         axes.annotate(text, (edge, depth), ha="right" if left else "left", annotation_clip=False, **beside, **_PLAIN)
     for row, group in enumerate(groups):
         bar: dict[str, Any] = {"linewidth": 4, "solid_capstyle": "round", "clip_on": False}
-        axes.plot(ranking.ranks.iloc[list(group)], [0.5 * (row + 1)] * 2, color=_COLOURS[1], **bar)
+        axes.plot(ranking.ranks.iloc[list(group)], [0.5 * (row + 1)] * 2, color="black", **bar)
     return figure
-
-
-def _first_dense_row(run: Points) -> int:
-    """A fast run is first looked at rarely, and a line across those gaps would be invented."""
-    gaps = np.flatnonzero(run[1:-1, 0] > 3 * run[:-2, 0])
-    return int(gaps[-1]) + 1 if len(gaps) else 0
 
 
 def _axes(across: str, up: str, title: str, height: float = 3.3) -> Axes:
@@ -144,9 +212,9 @@ def _finished(axes: Axes, names: Sequence[str] = (), lines: Sequence[Any] = ()) 
     assert isinstance(figure, Figure)
     if names:
         labels = [_wrapped(name, 50) for name in names]
-        columns = max(1, 60 // (max(map(len, labels)) + 6))
+        columns = max(1, 60 // (max(map(len, labels)) + 8))
         figure.set_figheight(figure.get_figheight() + 0.2 * (sum(1 + text.count("\n") for text in labels) // columns))
-        layout: dict[str, Any] = {"ncols": columns, "frameon": False, "columnspacing": 1, "handlelength": 1.4}
+        layout: dict[str, Any] = {"ncols": columns, "frameon": False, "columnspacing": 1, "handlelength": 2.2}
         # Labels go in afterwards: matplotlib drops one that starts with an underscore.
         legend = figure.legend(lines, ["."] * len(labels), loc="outside lower center", fontsize=9, **layout)
         for text, label in zip(legend.get_texts(), labels, strict=True):
@@ -154,8 +222,10 @@ def _finished(axes: Axes, names: Sequence[str] = (), lines: Sequence[Any] = ()) 
     return figure
 
 
-def _style(index: int) -> dict[str, Any]:
-    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index // len(_COLOURS) % len(_DASHES)]}
+def _style(name: str, names: Sequence[str]) -> dict[str, Any]:
+    index = list(names).index(name)
+    colour = _COLOURS[index] if len(names) <= len(_COLOURS) else to_hex(colormaps["turbo"]((index + 0.5) / len(names)))
+    return {"color": colour, "marker": _MARKERS[index % len(_MARKERS)]}
 
 
 def _spans_decades(values: Values, ratio: float) -> bool:

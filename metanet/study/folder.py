@@ -15,9 +15,12 @@ import msgspec
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path, replacing
-from metanet.study.records import Design, Outcome, Outcomes
+from metanet.study.measures import METRICS
+from metanet.study.records import ONE_SPLIT, Design, Records, RunRecord
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: Where a design in format 1 is kept when a command replaces it. No command of today would write it again.
+OLD_DESIGN = "study-format-1.json"
 _OUTPUTS = ("report.html", "runs.csv", "table.csv", "figures", "tables")
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
@@ -36,11 +39,11 @@ class _Line(msgspec.Struct):
 class StudyFolder:
     """Reading needs no lock. Write only while `claimed`."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, design: str = "study.json") -> None:
         if path == "":
             raise MetanetError("The study's folder needs a name.")
         self.path = local_path(path)
-        self._design, self._journal = self.path / "study.json", self.path / "journal.jsonl"
+        self._design, self._journal = self.path / design, self.path / "journal.jsonl"
 
     @contextmanager
     def claimed(self, notify: Callable[[str], None]) -> Iterator[None]:
@@ -67,37 +70,49 @@ class StudyFolder:
         if not self._design.is_file():
             raise MetanetError(f"There is no study in {self.path}.")
         try:
-            design = msgspec.json.decode(self._read_header().design, type=Design)
+            header = self._read_header()
+            design = msgspec.json.decode(header.design, type=Design)
         except _UNREADABLE as error:
             raise MetanetError(f"{self._design} is damaged: {error}. Run the study's command again.") from error
         runs = sum(len(cell.seeds) for cell in design.cells)
         if runs > limits.STUDY_RUNS or any(cell.dataset not in design.subjects for cell in design.cells):
             raise MetanetError(f"{self._design} is damaged: it lists too many runs, or an undescribed data set.")
-        return design
+        if any(subject.metric not in METRICS for subject in design.subjects.values()):
+            raise MetanetError(f"{self._design} is damaged: it names an unknown metric.")
+        return _from_format_1(design) if header.version == 1 else design
+
+    def keep_old_design(self) -> bool:
+        """Copies a design in format 1 to `OLD_DESIGN`, and says whether there was one."""
+        with suppress(FileNotFoundError, *_UNREADABLE):
+            if self._read_header().version == 1:
+                with replacing(self.path / OLD_DESIGN) as draft:
+                    draft.write_bytes(self._design.read_bytes())
+                return True
+        return False
 
     def write_design(self, design: Design) -> None:
         header = _Header("metanet-study", FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(design)))
         with replacing(self._design) as draft:
             draft.write_bytes(msgspec.json.encode(header) + b"\n")
 
-    def read_outcomes(self) -> Outcomes:
+    def read_records(self) -> Records:
         """Each run's latest whole entry."""
-        outcomes: Outcomes = {}
+        records: Records = {}
         if not self._journal.is_file():
-            return outcomes
+            return records
         with self._journal.open("rb") as journal:
             while text := journal.readline(limits.METADATA_BYTES):
                 try:
                     line = msgspec.json.decode(text, type=_Line)
                     if zlib.crc32(line.run) == line.crc32:
-                        identity, seed, outcome = msgspec.json.decode(line.run, type=tuple[str, int, Outcome])
-                        outcomes[identity, seed] = outcome
+                        identity, seed, record = msgspec.json.decode(line.run, type=tuple[str, int, RunRecord])
+                        records[identity, seed] = record
                 except _UNREADABLE:
                     continue
-        return outcomes
+        return records
 
-    def append(self, identity: str, seed: int, outcome: Outcome) -> None:
-        run = msgspec.json.encode((identity, seed, outcome))
+    def append(self, identity: str, seed: int, record: RunRecord) -> None:
+        run = msgspec.json.encode((identity, seed, record))
         line = msgspec.json.encode(_Line(zlib.crc32(run), msgspec.Raw(run))) + b"\n"
         with self._writing(), self._journal.open("a+b") as journal:
             journal.seek(max(0, journal.tell() - 1))
@@ -134,3 +149,16 @@ class StudyFolder:
             raise MetanetError(
                 f"Cannot write to {self.path}: {error.strerror or error}. Any runs stored there before are safe."
             ) from error
+
+
+def _from_format_1(design: Design) -> Design:
+    """All runs on a table had one split, which is no longer the default."""
+    tables = [subject for subject in design.subjects.values() if subject.unit]
+    for subject in tables:
+        subject.splitting = ONE_SPLIT
+    if tables and not design.command.startswith("metanet reproduce"):
+        design.note = (
+            "This study was stored in format 1. For the same splits, add --no-resample to its command, and for a file "
+            "or a frame --shuffle too (in Python, resample=False and shuffle=True)."
+        )
+    return design

@@ -16,12 +16,15 @@ from metanet.core.running.progress import new_bar
 from metanet.core.support import limits, settings
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
+from metanet.core.support.fingerprints import digest
+from metanet.core.support.interrupts import termination_as_interrupt
+from metanet.study import reuse
 from metanet.study.experiment import Experiment
-from metanet.study.folder import StudyFolder
-from metanet.study.records import Cell, Design, Outcomes
+from metanet.study.folder import OLD_DESIGN, StudyFolder
+from metanet.study.records import Cell, Design, Records, RunPlan, RunRecord
 from metanet.study.report import Report
-from metanet.study.results import Study
-from metanet.study.scheduling import perform_all
+from metanet.study.scheduling import Finished, Task, perform_all
+from metanet.study.study import Study
 from metanet.study.wording import counted, printable
 
 _PACKAGES = ("metanet-opt", "numpy", "scipy", "numba")
@@ -53,7 +56,10 @@ class Lab:
         versions = {"Python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
         self.design = Design(printable(command), self.seed, versions)
         self.folder = None if folder is None else StudyFolder(folder)
-        self._outcomes: Outcomes = {}
+        self._records: Records = {}
+        self._by_key: dict[str, list[Experiment]] = {}
+        self._identities: dict[str, str] = {}
+        self._is_claimed = False
         self._holding = ExitStack()
 
     def __enter__(self) -> Self:
@@ -72,7 +78,7 @@ class Lab:
     @property
     def study(self) -> Study:
         """Everything that has been asked of this lab so far."""
-        return Study(self.design, self._outcomes)
+        return Study(self.design, self._records)
 
     def notify(self, notice: str) -> None:
         """Tells a user who is watching the progress."""
@@ -81,22 +87,22 @@ class Lab:
 
     def run(self, experiments: Sequence[Experiment]) -> Study:
         """Performs the runs that are not stored yet, or that failed, and returns the study of these experiments."""
-        runs = sum(experiment.runs for experiment in experiments) + sum(len(cell.seeds) for cell in self.design.cells)
+        runs = sum(len(each.splits) for each in experiments) + sum(len(cell.seeds) for cell in self.design.cells)
         if runs > limits.STUDY_RUNS:
             raise MetanetError(f"A study can have at most {limits.STUDY_RUNS:,} runs; this asks for {runs:,}.")
         for experiment in experiments:
             experiment.check()
         cells = [experiment.cell(self.seed) for experiment in experiments]
-        # Only now, so that a mistake leaves no folder behind.
-        if self.folder is not None and not self.design.cells:
-            self._holding.enter_context(self.folder.claimed(self.notify))
-            self._outcomes = self.folder.read_outcomes()
-        self.design.subjects |= {experiment.dataset: experiment.subject() for experiment in experiments}
+        by_dataset = {cell.dataset: (experiment, cell) for experiment, cell in zip(experiments, cells, strict=True)}
+        subjects = {name: experiment.subject(cell) for name, (experiment, cell) in by_dataset.items()}
+        self._claim_folder()  # only now, so that a mistake leaves no folder behind
+        self._identify(experiments, cells)
+        self.design.subjects |= subjects
         self.design.cells += cells
         if self.folder is not None:
             self.folder.write_design(self.design)
         self._perform_missing(experiments, cells)
-        return Study(structs.replace(self.design, cells=cells), self._outcomes)
+        return Study(structs.replace(self.design, cells=cells), self._records)
 
     def publish(self, report: Report) -> None:
         """Writes the report, its tables and figures, and `runs.csv`, if there is a folder."""
@@ -106,32 +112,80 @@ class Lab:
             report.save(self.folder.path, study)
             self.notify(f"Report: {self.folder.path / 'report.html'}")
 
-    def _load_report(self) -> None:
-        """The report's libraries take two seconds to import, which need not come after the runs."""
-        if self.folder is not None:
-            for module in ("metanet.study.comparison_report", "matplotlib.backends.backend_pdf"):
-                import_module(module)
+    def _claim_folder(self) -> None:
+        if self.folder is None or self._is_claimed:
+            return
+        self._holding.enter_context(termination_as_interrupt())
+        self._holding.enter_context(self.folder.claimed(self.notify))
+        self._records, self._is_claimed = self.folder.read_records(), True
+        if self.folder.keep_old_design():
+            self.notify(f"The earlier study here, in format 1, now opens as {self.folder.path / OLD_DESIGN}.")
+
+    def _identify(self, experiments: Sequence[Experiment], cells: list[Cell]) -> None:
+        """Gives each cell the identity of the stored runs that still hold, or else a new one."""
+        keys = [self._key(experiment, cell) for experiment, cell in zip(experiments, cells, strict=True)]
+        taken = reuse.identities_by_key(self._records)
+        unknown = {key: index for index, key in enumerate(keys) if key not in self._identities}
+        stored = {
+            index: reuse.StoredRuns(experiments[index], cells[index].plans(), taken[key], self._records)
+            for key, index in unknown.items()
+        }
+        repeated: dict[int, dict[RunPlan, RunRecord]] = {index: {} for index in stored}
+        if tasks := [(index, plan) for index, runs in stored.items() for plan in runs.to_repeat()]:
+            self.notify(f"Checking the stored runs, by doing {len(tasks):,} of them again.")
+            for (index, plan), record in self._perform(experiments, tasks):
+                repeated[index][plan] = record
+        for key, index in unknown.items():
+            if (identity := stored[index].identity(repeated[index])) is None:
+                identity = reuse.new_identity(key, taken[key])
+                for plan, record in repeated[index].items():
+                    self._store(identity, plan, record)
+                if stored[index]:
+                    self.notify(stored[index].why_not_reused())
+            self._identities[key] = identity
+        for cell, key in zip(cells, keys, strict=True):
+            cell.identity = self._identities[key]
+
+    def _key(self, experiment: Experiment, cell: Cell) -> str:
+        """Two experiments of this lab share a key, and so their runs, only if they hold the same code."""
+        alike = self._by_key.setdefault(cell.identity, [])
+        place = next((n for n, other in enumerate(alike) if reuse.hold_the_same_code(other, experiment)), len(alike))
+        if place == len(alike):
+            alike.append(experiment)
+        return digest(cell.identity, place, self.folder and reuse.stand_in_behaviour(experiment))[:24]
 
     def _perform_missing(self, experiments: Sequence[Experiment], cells: list[Cell]) -> None:
         # First runs first: an interrupted study is then balanced, and the time left is soon a fair estimate.
-        places = sorted((run, index, seed) for index, cell in enumerate(cells) for run, seed in enumerate(cell.seeds))
-        wanted = {(cells[index].identity, seed): (index, seed) for _, index, seed in places}
-        tasks = [task for key, task in wanted.items() if key not in self._outcomes or self._outcomes[key].error]
+        places = sorted((n, index, plan) for index, cell in enumerate(cells) for n, plan in enumerate(cell.plans()))
+        wanted = {(cells[index].identity, plan.seed): (index, plan) for _, index, plan in places}
+        tasks = [task for key, task in wanted.items() if key not in self._records or self._records[key].error]
         if stored := len(wanted) - len(tasks):
             self.notify(f"{counted(stored, 'run')} of {len(wanted):,} already stored.")
-        if not tasks:
-            return
+        if tasks:
+            with closing(self._perform(experiments, tasks)) as finished:
+                for (index, plan), record in finished:
+                    self._store(cells[index].identity, plan, record)
+
+    def _perform(self, experiments: Sequence[Experiment], tasks: list[Task]) -> Finished:
+        work = perform_all(experiments, tasks, self.jobs, self.scheduler, self.notify, self._load_drawing)
         with (
-            closing(
-                perform_all(experiments, tasks, self.jobs, self.scheduler, self.notify, self._load_report)
-            ) as finished,
+            closing(work) as finished,
             new_bar(total=len(tasks), unit="run", smoothing=0, dynamic_ncols=True, disable=not self.progress) as bar,
         ):
-            for (index, seed), outcome in finished:
-                self._outcomes[cells[index].identity, seed] = outcome
-                if self.folder is not None:
-                    self.folder.append(cells[index].identity, seed, outcome)
+            for each in finished:
+                yield each
                 bar.update()
+
+    def _store(self, identity: str, plan: RunPlan, record: RunRecord) -> None:
+        self._records[identity, plan.seed] = record
+        if self.folder is not None:
+            self.folder.append(identity, plan.seed, record)
+
+    def _load_drawing(self) -> None:
+        """Matplotlib takes a second to import, which need not come after the runs."""
+        if self.folder is not None:
+            for module in ("metanet.study.figures", "matplotlib.backends.backend_pdf"):
+                import_module(module)
 
 
 def reproduce(

@@ -4,8 +4,8 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +14,9 @@ import pandas as pd
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path, replacing
 from metanet.data.writing import write_csv
-from metanet.study.results import Study
-from metanet.study.tables import Table
-from metanet.study.wording import counted
+from metanet.study.results import Results
+from metanet.study.tables import ReportTable
+from metanet.study.wording import counted, slug
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,29 +38,33 @@ class Section:
     """Its paragraphs, then its tables, then its pictures."""
 
     title: str
-    parts: Sequence[str | Table | Picture]
+    parts: Sequence[str | ReportTable | Picture]
 
 
 @dataclass(eq=False)
 class Report:
-    """What a study found. Printing it gives the verdict and the first table.
+    """What a study found. Printing it gives the title, the set-up, the first table and the verdict.
 
     Attributes:
         verdict: Its first paragraphs.
         table: If given, written as `table.csv`.
+        setup: What was run, as short facts by their headings.
     """
 
     title: str
     verdict: Sequence[str]
     sections: Sequence[Section]
     table: pd.DataFrame | None = None
+    setup: Mapping[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        tables = [part for section in self.sections for part in section.parts if isinstance(part, Table)]
-        return "\n\n".join([*(f"{table.caption}\n\n{table}" for table in tables[:1]), "\n".join(self.verdict)])
+        tables = [part for section in self.sections for part in section.parts if isinstance(part, ReportTable)]
+        width = max(map(len, self.setup), default=0) + 1
+        head = "\n".join([self.title, *(f"  {name + ':':{width}} {fact}" for name, fact in self.setup.items())])
+        return "\n\n".join([head, *(f"{table.caption}\n\n{table}" for table in tables[:1]), "\n".join(self.verdict)])
 
-    def save(self, folder: PathLike, study: Study) -> None:
-        """Writes `report.html`, closing with the failures, data and command of `study`, and the files it links to."""
+    def save(self, folder: PathLike, study: Results) -> None:
+        """Writes `report.html`, with the command, failures and data of `study`, and the files it links to."""
         import jinja2
 
         files = _Files(local_path(folder))
@@ -70,7 +74,7 @@ class Report:
             {
                 "title": section.title,
                 "paragraphs": [part for part in section.parts if isinstance(part, str)],
-                "tables": [(part, files.add_table(part)) for part in section.parts if isinstance(part, Table)],
+                "tables": [(part, files.add_table(part)) for part in section.parts if isinstance(part, ReportTable)],
                 "pictures": [(part, *files.add_picture(part)) for part in section.parts if isinstance(part, Picture)],
             }
             for section in (*self.sections, *_failures(study))
@@ -83,7 +87,7 @@ class Report:
         files.replace_page(page)
 
 
-def alerts(study: Study) -> list[str]:
+def alerts(study: Results) -> list[str]:
     """What a reader must know about runs that failed or never ended."""
     planned, failures = sum(len(cell.seeds) for cell in study.design.cells), study.failures
     found = []
@@ -98,9 +102,9 @@ def alerts(study: Study) -> list[str]:
     return found
 
 
-def _failures(study: Study) -> list[Section]:
+def _failures(study: Results) -> list[Section]:
     counts = study.failures.groupby(["dataset", "algorithm", "error"], sort=False).size().reset_index(name="runs")
-    table = Table("failures", "Failed runs. The same command tries them again.", counts)
+    table = ReportTable("failures", "Failed runs. The same command tries them again.", counts)
     return [Section("Failures", [table])] if len(counts) else []
 
 
@@ -116,10 +120,10 @@ class _Files:
         except OSError as error:
             raise MetanetError(f"Cannot write a report in {folder}: {error.strerror or error}.") from error
 
-    def add_table(self, table: Table) -> str:
+    def add_table(self, table: ReportTable) -> str:
         stem = self._stem("tables", table.name)
-        write_csv(table.frame, self.folder / f"{stem}.csv")
-        self._write(f"{stem}.tex", table.latex().encode())
+        write_csv(table.frame if table.numbers is None else table.numbers, self.folder / f"{stem}.csv")
+        self._write(f"{stem}.tex", table.latex(Path(stem).name).encode())
         return stem
 
     def add_picture(self, picture: Picture) -> tuple[str, str]:
@@ -147,7 +151,7 @@ class _Files:
             (self.folder / name).unlink(missing_ok=True)
 
     def _stem(self, kind: str, name: str) -> str:
-        stem = plain = f"{kind}/{re.sub('[^a-z0-9]+', '-', name.lower()).strip('-')[:80] or 'unnamed'}"
+        stem = plain = f"{kind}/{slug(name)}"
         while stem in self._stems:
             stem = f"{plain}-{len(self._stems)}" if stem == plain else f"{stem}-2"
         self._stems.add(stem)

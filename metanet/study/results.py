@@ -1,8 +1,6 @@
 """A study's runs, and the numbers drawn from them."""
 
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,61 +9,46 @@ from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import unknown_name
 from metanet.core.support.files import PathLike
 from metanet.data.writing import write_csv
-from metanet.study.folder import StudyFolder
-from metanet.study.records import Design, Outcomes
-
-if TYPE_CHECKING:
-    from metanet.study.report import Report
-    from metanet.study.statistics import Ranking
+from metanet.study import statistics
+from metanet.study.measures import Measure, candidate_columns, measure_of
+from metanet.study.records import Design, Records
 
 _NUMBERS = ["seconds", "train_loss", "validation_error", "test_error"]
+_COUNTS = ["evaluations", "fold", "split", "weights"]
 
 
-class Study:
-    """The outcome of `compare` or `sweep`. Printing it gives the verdict and the main table.
+class Results:
+    """The numbers of a `Study`.
 
     Attributes:
-        runs: One row for each finished run. `train_loss` is the lowest reached; the errors, in percent or as RMSE,
-            are those of the weights that did best on validation; `error` says why a run failed.
+        runs: One row for each finished run. `train_loss` is the best value reached; the other scores are those of
+            the weights that did best on validation; `error` says why a run failed.
     """
 
-    def __init__(self, design: Design, outcomes: Outcomes) -> None:
+    def __init__(self, design: Design, records: Records) -> None:
         self.design = design
         found = [
-            (cell, run, seed, outcomes[cell.identity, seed])
+            (cell, plan, records[cell.identity, plan.seed])
             for cell in design.cells
-            for run, seed in enumerate(cell.seeds)
-            if (cell.identity, seed) in outcomes
+            for plan in cell.plans()
+            if (cell.identity, plan.seed) in records
         ]
-        self._curves = [outcome.curve for *_, outcome in found]
-        places = [
-            name
-            for name in ("stage", "series", "value")
-            if any(getattr(c, name) not in ("", None) for c in design.cells)
-        ]
-        fields = ["evaluations", *_NUMBERS, "error"]
-        runs = pd.DataFrame(
-            [
-                (
-                    cell.dataset,
-                    cell.algorithm,
-                    run,
-                    seed,
-                    *(getattr(outcome, name) for name in fields),
-                    *(getattr(cell, name) for name in places),
-                )
-                for cell, run, seed, outcome in found
-            ],
-            columns=["dataset", "algorithm", "run", "seed", *fields, *places],
-        ).astype(dict.fromkeys(_NUMBERS, "float64") | {"evaluations": "Int64"})
-        measures = pd.DataFrame([outcome.measures for *_, outcome in found])
-        self.runs: pd.DataFrame = runs.join(measures.drop(columns=runs.columns, errors="ignore"))
-
-    def __repr__(self) -> str:
-        return f"<Study: {len(self.runs):,} runs of {', '.join(self.algorithms)} on {', '.join(self.datasets)}>"
-
-    def __str__(self) -> str:
-        return str(self.report())
+        self._records = [record for *_, record in found]
+        columns = {name: [getattr(cell, name) for cell, *_ in found] for name in ("dataset", "algorithm")}
+        columns |= {name: [getattr(plan, name) for _, plan, _ in found] for name in ("run", "seed")}
+        for name in ("evaluations", *_NUMBERS, "error"):
+            columns[name] = [getattr(record, name) for record in self._records]
+        for name in ("stage", "series", "value"):
+            if any(getattr(cell, name) not in ("", None) for cell in design.cells):
+                columns[name] = [getattr(cell, name) for cell, *_ in found]
+        columns |= {name: [getattr(plan, name) for _, plan, _ in found] for name in ("fold", "split")}
+        columns["weights"] = [record.weights for record in self._records]
+        counts = {name: pd.array(columns[name], dtype="Int64") for name in _COUNTS}
+        runs = pd.DataFrame(columns | counts).astype(dict.fromkeys(_NUMBERS, "float64"))
+        scores = pd.DataFrame([record.scores for record in self._records], dtype=np.float64)
+        for more in (scores, pd.DataFrame([record.measures for record in self._records])):
+            runs = runs.join(more.drop(columns=runs.columns, errors="ignore"))
+        self.runs: pd.DataFrame = runs
 
     @property
     def datasets(self) -> list[str]:
@@ -80,74 +63,90 @@ class Study:
         """The runs that failed. They are left out of every statistic."""
         return self.runs[self.runs.error != ""]
 
-    @property
-    def verdict(self) -> str:
-        """What the statistics show, in words."""
-        from metanet.study.verdicts import verdict
-
-        return "\n".join(verdict(self))
-
     def measure(self, dataset: str) -> str:
-        """The column of `runs` that judges a data set. A sweep leads to a choice, so there it is not the test error."""
-        preferred = "validation_error" if self.design.varied else "test_error"
-        return preferred if self._on(dataset)[preferred].notna().any() else "train_loss"
+        """The column of `runs` that judges a data set. A sweep leads to a choice, so there it is no test score."""
+        runs = self._on(dataset)
+        columns = candidate_columns(self.design.subjects[dataset], bool(self.design.varied))
+        return next((name for name in columns if name in runs and runs[name].notna().any()), columns[-1])
+
+    def described(self, dataset: str, column: str | None = None) -> Measure:
+        """The name and direction of a column on a data set, by default of its `measure`."""
+        column = column or self.measure(dataset)
+        return measure_of(self.design.subjects[dataset], column)
 
     def samples(self, dataset: str, column: str | None = None) -> dict[str, Values]:
         """Each algorithm's scores on a data set, by default in its `measure`."""
         column = column or self.measure(dataset)
+        if column not in self.runs:
+            raise unknown_name("column", column, self.runs.columns)
         scored = self._on(dataset).dropna(subset=column)
         return {name: runs[column].to_numpy(np.float64) for name, runs in scored.groupby("algorithm", sort=False)}
 
+    def baseline(self, dataset: str) -> Values:
+        """What the baseline scores on each split, in the data set's `measure`. Empty for a problem."""
+        column, runs = self.measure(dataset), self._on(dataset)
+        scores = pd.Series([self._records[row].baseline.get(column) for row in runs.index], runs.index, np.float64)
+        return scores.groupby(self._splits(dataset)).first().dropna().to_numpy()
+
     def curves(self, dataset: str) -> dict[str, list[Points]]:
-        """Each algorithm's runs, as rows of evaluations, seconds, and the lowest loss and validation error so far."""
+        """Each algorithm's runs, as rows of evaluations, seconds, and the best loss and validation score so far."""
         found: dict[str, list[Points]] = {}
         for row, algorithm in self._on(dataset).algorithm.items():
-            if self._curves[row]:
-                found.setdefault(algorithm, []).append(np.array(self._curves[row], dtype=np.float64))
+            if curve := self._records[row].curve:
+                found.setdefault(algorithm, []).append(np.array(curve, dtype=np.float64))
         return found
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """For each data set and algorithm: the runs, and the mean, s.d. and median of the data set's `measure`."""
-        rows = [
-            (dataset, algorithm, self.measure(dataset), *pd.Series(scores).agg(["count", "mean", "std", "median"]))
-            for dataset in self.datasets
-            for algorithm, scores in self.samples(dataset).items()
-        ]
-        columns = ["dataset", "algorithm", "measure", "runs", "mean", "sd", "median"]
+        """For each data set and algorithm: the runs; the mean, s.d. and median of `measure`; and the baseline."""
+        rows = []
+        for dataset in self.datasets:
+            measure, baseline = self.measure(dataset), pd.Series(self.baseline(dataset)).mean()
+            rows += [
+                (dataset, algorithm, measure, *pd.Series(scores).agg(["count", "mean", "std", "median"]), baseline)
+                for algorithm, scores in self.samples(dataset).items()
+            ]
+        columns = ["dataset", "algorithm", "measure", "runs", "mean", "sd", "median", "baseline"]
         return pd.DataFrame(rows, columns=columns).astype({"runs": int})
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """Within each data set: Mann-Whitney's `p`, `p_holm`, and `a12`, the chance that `first` beats `second`."""
-        from metanet.study.statistics import pairwise
+        """A row for each data set and pair, or with a control, for each of its pairs.
 
-        tables = {dataset: pairwise(self.samples(dataset)) for dataset in self.datasets} or {"": pairwise({})}
+        `difference` is the mean of `first` less that of `second`, and `a12` the chance that `first` wins. `p` is from
+        the corrected t-test where runs have splits of their own, and otherwise from Mann-Whitney's. `better` names
+        the winner where `p_holm` is significant.
+        """
+        tables = {dataset: self._pairs_on(dataset) for dataset in self.datasets} or {"": statistics.pairwise({})}
         return pd.concat(tables, names=["dataset"]).reset_index(level=0).reset_index(drop=True)
 
     @cached_property
-    def ranking(self) -> "Ranking | None":
+    def ranking(self) -> statistics.Ranking | None:
         """Friedman's and Wilcoxon's tests across the data sets that every algorithm finished, if there are several."""
-        from metanet.study.statistics import rank_across
-
         means = self.summary.pivot(index="dataset", columns="algorithm", values="mean").dropna()
         if min(means.shape) < 2:
             return None
-        in_percent = all(
-            self.design.subjects[name].unit == "%" and self.measure(name) != "train_loss" for name in means.index
-        )
-        return rank_across(means, in_percent)
+        measures = [self.described(name) for name in means.index]
+        same_unit = len(set(measures)) == 1 and (measures[0].percent or measures[0].is_share)
+        means = means[[name for name in self.algorithms if name in means]].mul([each.sign for each in measures], axis=0)
+        return statistics.rank_across(means, same_unit, self.design.control)
 
-    def report(self) -> "Report":
-        """The verdict, tables and figures."""
-        from metanet.study.comparison_report import comparison_report
+    def leaders(self, dataset: str) -> list[str]:
+        """The algorithms with the best mean on a data set."""
+        means = self.summary[self.summary.dataset == dataset]
+        if means.empty:
+            return []
+        ranks = statistics.ranks_of(self.described(dataset).sign * means["mean"])
+        return list(means.algorithm[ranks == ranks.min()])
 
-        return comparison_report(self)
-
-    def save_report(self, folder: PathLike) -> None:
-        """Writes `report.html`, `runs.csv`, and the tables and figures as files."""
-        self.report().save(folder, self)
-        self.save_runs(Path(folder) / "runs.csv")
+    @property
+    def recommended(self) -> str | None:
+        """A sweep's choice: the best mean, or over several data sets the best mean rank. The first wins a tie."""
+        if not self.design.varied:
+            return None
+        if self.ranking is not None:
+            return self.ranking.ranks.index[0]
+        return next((name for dataset in self.datasets for name in self.leaders(dataset)), None)
 
     def save_runs(self, path: PathLike) -> None:
         """Writes `runs` as CSV, without any measure that is a list."""
@@ -156,13 +155,23 @@ class Study:
         ]
         write_csv(self.runs.drop(columns=lists), path)
 
+    def _pairs_on(self, dataset: str) -> pd.DataFrame:
+        subject, measure, control = self.design.subjects[dataset], self.described(dataset), self.design.control
+        samples = {name: measure.sign * scores for name, scores in self.samples(dataset).items()}
+        if subject.test_ratio is None:
+            pairs = statistics.pairwise(samples, control)
+        else:
+            runs = self._on(dataset)
+            scores = (measure.sign * runs[measure.column]).groupby([*self._splits(dataset), runs.algorithm])
+            pairs = statistics.pairwise_on_splits(scores.mean().unstack()[list(samples)], subject.test_ratio, control)
+        return pairs.assign(difference=measure.sign * pairs.difference)
+
+    def _splits(self, dataset: str) -> list[pd.Series]:
+        """What tells each run's rows from another's. Repeats of a window of time have the same, and are one sample."""
+        runs = self._on(dataset)
+        return [runs.split.fillna(0) * (not self.design.subjects[dataset].in_time_order), runs.fold.fillna(0)]
+
     def _on(self, dataset: str) -> pd.DataFrame:
         if dataset not in self.design.subjects:
             raise unknown_name("data set", dataset, self.datasets)
         return self.runs[self.runs.dataset == dataset]
-
-
-def load_study(folder: PathLike) -> Study:
-    """The study that was last run in a folder, finished or not. Nothing is run, and no code is read from it."""
-    stored = StudyFolder(folder)
-    return Study(stored.read_design(), stored.read_outcomes())

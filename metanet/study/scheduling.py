@@ -19,11 +19,12 @@ import psutil
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.garbage import collect_if_grown, collect_seldom
 from metanet.core.support.workers import usable_cores
-from metanet.study.experiment import Experiment, failure
-from metanet.study.records import Outcome
+from metanet.study.experiment import Experiment
+from metanet.study.performing import failure, perform
+from metanet.study.records import RunPlan, RunRecord
 
-Task = tuple[int, int]  # which experiment, and the run's seed
-Finished = Generator[tuple[Task, Outcome], None, None]
+Task = tuple[int, RunPlan]  # which experiment, and which of its runs
+Finished = Generator[tuple[Task, RunRecord], None, None]
 
 _CONNECT_SECONDS = 10
 _DIED = "The process died during this run, perhaps for lack of memory."
@@ -42,7 +43,7 @@ def perform_all(
     notify: Callable[[str], None],
     meanwhile: Callable[[], None],
 ) -> Finished:
-    """Each task with its outcome, as soon as it ends. Closing the generator abandons the rest.
+    """Each task with its record, as soon as it ends. Closing the generator abandons the rest.
 
     `meanwhile` is called if this process has a pool to wait for.
     """
@@ -60,12 +61,12 @@ def perform_all(
     return (_perform(task, experiments) for task in tasks)
 
 
-def _perform(task: Task, experiments: Sequence[Experiment] | None = None) -> tuple[Task, Outcome]:
+def _perform(task: Task, experiments: Sequence[Experiment] | None = None) -> tuple[Task, RunRecord]:
     experiment = (experiments or _unpacked())[task[0]]
     with nullcontext() if experiment.seconds is None else _timed_run:
-        outcome = experiment.perform(task[1])
+        record = perform(experiment, task[1])
     collect_if_grown()
-    return task, outcome
+    return task, record
 
 
 @cache
@@ -95,9 +96,9 @@ def _in_pool(packed: bytes, tasks: list[Task], processes: int, meanwhile: Callab
                 finished = pool(joblib.delayed(_perform)(task) for task in batch)
             try:
                 meanwhile()
-                for task, outcome in finished:
+                for task, record in finished:
                     del waiting[task]
-                    yield task, outcome
+                    yield task, record
             finally:
                 with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
                     finished.close()

@@ -26,7 +26,7 @@ def load_sources(data: Any, seed: int, columns: dict[str, Any]) -> dict[str, Dat
     for given_name, source in named:
         name, made = _load(source, seed, {} if has_table and _is_ready(source) else columns)
         name = printable(name if given_name is None else given_name)
-        if name in loaded and loaded[name].fingerprint() == made.fingerprint():
+        if name in loaded and _is_repeated(loaded[name], made, source):
             raise MetanetError(f"{name} is given twice, which would count it twice in the statistics.")
         loaded[unused_name(name, loaded)] = made
     if columns and all(isinstance(made, Problem) for made in loaded.values()):
@@ -36,6 +36,13 @@ def load_sources(data: Any, seed: int, columns: dict[str, Any]) -> dict[str, Dat
 
 def unused_name(name: str, taken: Mapping[str, Any]) -> str:
     return next(each for n in range(1, len(taken) + 2) if (each := name if n == 1 else f"{name} #{n}") not in taken)
+
+
+def _is_repeated(earlier: Dataset | Problem, made: Dataset | Problem, source: Any) -> bool:
+    """Of two that have one name."""
+    if isinstance(earlier, Dataset) and isinstance(made, Dataset):
+        return earlier.fingerprint() == made.fingerprint()
+    return earlier is made or _is_problem_spec(source)
 
 
 def _listed(data: Any) -> list[Any]:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,11 @@ from metanet.core.problems.arrays import Values
 
 #: The significance level.
 LEVEL = 0.05
+PAIR_COLUMNS = ["first", "second", "difference", "a12", "p", "p_holm", "better"]
+# Rank tests count every ordering of up to this many values. Past it, the normal approximation is close.
+_EXACT_UP_TO = 100
+# Scores that agree to this share are equal but for rounding error. A difference of two scores has lost some digits.
+_ROUNDING, _ROUNDING_OF_GAPS = 1e-12, 1e-9
 
 
 def holm(p: ArrayLike) -> Values:
@@ -41,31 +46,121 @@ def anova(groups: list[ArrayLike]) -> float:
         return float(stats.f_oneway(*samples).pvalue)
 
 
-def pairwise(samples: Mapping[str, Values]) -> pd.DataFrame:
-    """Mann-Whitney's test for each pair, with Holm's correction, and A12: the chance that `first` scores lower."""
+def ranks_of(values: ArrayLike, tolerance: float = _ROUNDING) -> Values:
+    """From 1 for the lowest. Values that differ only by rounding error share their mean rank."""
+    distinct, places = np.unique(np.asarray(values, dtype=np.float64), return_inverse=True)
+    is_step = ~np.isclose(distinct[1:], distinct[:-1], rtol=tolerance, atol=0)
+    return stats.rankdata(np.cumsum(np.append(0, is_step))[places])
+
+
+def corrected_t_test(gaps: Values, test_ratio: float) -> float:
+    """Nadeau and Bengio's p-value, for the differences between two algorithms on splits of one table.
+
+    The splits share rows, so the variance of the mean does not vanish as more are drawn. `test_ratio` is the number
+    of test rows for each row learnt from.
+    """
+    count = len(gaps)
+    if count < 2 or not gaps.any():
+        return 1.0
+    if np.ptp(gaps) <= _ROUNDING_OF_GAPS * np.abs(gaps).max():
+        return 2.0 ** (1 - count)  # no variance can be estimated, so only the signs count
+    gaps = gaps / np.abs(gaps).max()
+    t = gaps.mean() / math.sqrt((1 / count + test_ratio) * gaps.var(ddof=1))
+    return float(2 * stats.t.sf(abs(t), count - 1))
+
+
+def rank_sum_test(first: Values, second: Values) -> tuple[float, float]:
+    """Mann-Whitney's p-value, exact with ties too, and A12: the chance that `first` scores lower."""
+    n, m = len(first), len(second)
+    ranks = ranks_of(np.concatenate([first, second]))
+    a12 = 1 - (ranks[:n].sum() - n * (n + 1) / 2) / (n * m)
+    if n + m > _EXACT_UP_TO:
+        p = float(np.nan_to_num(stats.mannwhitneyu(ranks[:n], ranks[n:]).pvalue, nan=1.0))
+        return max(p, least_p(n, m)), a12
+    doubled = (2 * ranks).astype(int)
+    size, observed = (n, doubled[:n].sum()) if n <= m else (m, doubled[n:].sum())
+    # ways[k, s] counts the choices of k ranks that add up to s.
+    ways = np.zeros((size + 1, 2 * size * (n + m) + 1))
+    ways[0, 0] = 1
+    for rank in doubled:
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    return _both_tails(ways[size], observed, size * (n + m + 1)), a12
+
+
+def signed_rank_test(gaps: Values) -> tuple[float, float]:
+    """Wilcoxon's p-value, exact with ties too, and the sum of the signed ranks. Zeros are left out."""
+    gaps = gaps[gaps != 0]
+    if not len(gaps):
+        return 1.0, 0.0
+    signed = np.sign(gaps) * ranks_of(np.abs(gaps), _ROUNDING_OF_GAPS)
+    if len(gaps) > _EXACT_UP_TO:
+        return float(stats.wilcoxon(signed).pvalue), signed.sum()
+    doubled = (2 * np.abs(signed)).astype(int)
+    ways = np.zeros(doubled.sum() + 1)
+    ways[0] = 1
+    for rank in doubled:
+        ways[rank:] += ways[:-rank].copy()
+    return _both_tails(ways, doubled[gaps > 0].sum(), doubled.sum() / 2), signed.sum()
+
+
+def _both_tails(ways: Values, observed: float, centre: float) -> float:
+    as_far = np.abs(np.arange(len(ways)) - centre) >= abs(observed - centre)
+    return min(1.0, float(ways[as_far].sum() / ways.sum()))
+
+
+def pairwise(samples: Mapping[str, Values], control: str = "") -> pd.DataFrame:
+    """Mann-Whitney's test for each pair of independent samples, with Holm's correction."""
     rows = []
-    for (first, a), (second, b) in itertools.combinations(samples.items(), 2):
-        test = stats.mannwhitneyu(a, b)
-        # With ties SciPy approximates, and for few runs can claim more than any ordering of them could show.
-        p = max(float(np.nan_to_num(test.pvalue, nan=1.0)), least_p(len(a), len(b)))
-        rows.append((first, second, 1 - test.statistic / (len(a) * len(b)), p))
-    table = pd.DataFrame(rows, columns=["first", "second", "a12", "p"])
-    return table.assign(p_holm=holm(table.p))
+    for first, second in _pairs(samples, control):
+        p, a12 = rank_sum_test(samples[first], samples[second])
+        rows.append((first, second, samples[first].mean() - samples[second].mean(), a12, p, a12 > 0.5))
+    return _corrected(rows, PAIR_COLUMNS[:5])
+
+
+def pairwise_on_splits(scores: pd.DataFrame, test_ratio: float, control: str = "") -> pd.DataFrame:
+    """The corrected t-test for each pair, from a row for each split. A pair uses the splits that both finished."""
+    rows = []
+    for first, second in _pairs(scores.columns, control):
+        gaps = _gaps(scores[first], scores[second])
+        gaps = gaps[~np.isnan(gaps)]
+        mean, a12 = (gaps.mean(), np.mean((1 - np.sign(gaps)) / 2)) if len(gaps) else (math.nan, math.nan)
+        rows.append((first, second, mean, a12, corrected_t_test(gaps, test_ratio), mean < 0))
+    return _corrected(rows, PAIR_COLUMNS[:5])
+
+
+def _pairs(names: Iterable[str], control: str) -> list[tuple[str, str]]:
+    names = list(names)
+    if not control:
+        return list(itertools.combinations(names, 2))
+    return [(control, other) for other in names if other != control and control in names]
+
+
+def _gaps(first: pd.Series, second: pd.Series) -> Values:
+    a, b = first.to_numpy(np.float64), second.to_numpy(np.float64)
+    return np.where(np.isclose(a, b, rtol=_ROUNDING, atol=0), 0, a - b)
+
+
+def _corrected(rows: list, columns: list[str]) -> pd.DataFrame:
+    """Each row ends with whether its test leans to `first`. `better` is None unless the test is significant."""
+    table = pd.DataFrame([row[:-1] for row in rows], columns=columns)
+    table["p_holm"] = holm(table.p)
+    better = [(row[0] if row[-1] else row[1]) if p < LEVEL else None for row, p in zip(rows, table.p_holm, strict=True)]
+    return table.assign(better=pd.Series(better, dtype=object))
 
 
 def least_p(n: int, m: int) -> float:
     """The p-value when all n runs of one algorithm beat all m of another."""
-    return min(1.0, 2 / math.comb(n + m, n))
+    return min(1.0, (1 + (n == m)) / math.comb(n + m, n))
 
 
-def runs_needed(algorithms: int) -> int:
-    """The fewest runs with which any difference among this many algorithms can be significant."""
-    return next(n for n in itertools.count(1) if math.comb(algorithms, 2) * least_p(n, n) < LEVEL)
+def runs_needed(pairs: int) -> int:
+    """The fewest runs with which Mann-Whitney's test, corrected for this many pairs, can be significant."""
+    return next(n for n in itertools.count(1) if pairs * least_p(n, n) < LEVEL)
 
 
-def sets_needed(algorithms: int) -> int:
-    """The fewest data sets with which Wilcoxon's test, corrected, can be significant."""
-    return next(n for n in itertools.count(1) if math.comb(algorithms, 2) * 2 / 2**n < LEVEL)
+def sets_needed(pairs: int) -> int:
+    """The fewest data sets with which Wilcoxon's test, corrected for this many pairs, can be significant."""
+    return next(n for n in itertools.count(1) if pairs * 2 / 2**n < LEVEL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +170,8 @@ class Ranking:
     Attributes:
         ranks: Each algorithm's mean rank, best first.
         friedman: The p-value of Friedman's test; NaN for two algorithms, where Wilcoxon's is enough.
-        pairs: Wilcoxon's test for each pair, the better ranked `first`, and whether they are found to `differ`.
+        pairs: Wilcoxon's test for each pair, with the control or the better ranked `first`; whether they are found to
+            `differ`; and if so, which is `better` by that test.
     """
 
     sets: int
@@ -84,31 +180,30 @@ class Ranking:
     pairs: pd.DataFrame
 
     def groups(self) -> list[tuple[int, int]]:
-        """The longest stretches of `ranks`, as first and last positions, within which no pair differs."""
-        place = {name: position for position, name in enumerate(self.ranks.index)}
-        splits = [(place[pair.first], place[pair.second]) for pair in self.pairs.itertuples() if pair.differ]
+        """The longest stretches of `ranks`, as first and last positions, whose pairs were tested and do not differ."""
+        names = list(self.ranks.index)
+        level = {frozenset((pair.first, pair.second)) for pair in self.pairs.itertuples() if not pair.differ}
+        splits = [(a, b) for a, b in itertools.combinations(range(len(names)), 2) if {names[a], names[b]} not in level]
         ends = [
-            min((last for first, last in splits if first >= start), default=len(place)) - 1
-            for start in range(len(place))
+            min((last for first, last in splits if first >= start), default=len(names)) - 1
+            for start in range(len(names))
         ]
         return [(start, end) for start, end in enumerate(ends) if end > start and (not start or end > ends[start - 1])]
 
 
-def rank_across(means: pd.DataFrame, same_unit: bool) -> Ranking:
+def rank_across(means: pd.DataFrame, same_unit: bool, control: str = "") -> Ranking:
     """From mean scores, a row for each data set and a column for each algorithm."""
-    ranks = means.rank(axis=1).mean().sort_values(kind="stable")
-    spread = means.max(axis=1) - means.min(axis=1)
-    if not same_unit:  # Wilcoxon's test ranks the sizes of differences, which must therefore be comparable
-        means = means.div(spread.where(spread > 0, 1), axis=0)
+    places = np.array([ranks_of(row) for row in means.to_numpy()])
+    ranks = pd.Series(places.mean(axis=0), means.columns).sort_values(kind="stable")
     friedman = math.nan
     if len(ranks) > 2:
-        friedman = float(stats.friedmanchisquare(*means.to_numpy().T).pvalue) if spread.any() else 1.0
+        friedman = float(stats.friedmanchisquare(*places.T).pvalue) if np.ptp(places) else 1.0
     rows = []
-    for first, second in itertools.combinations(ranks.index, 2):
-        gaps = (means[first] - means[second]).round(12)  # so that rounding error breaks no tie
-        gaps = gaps[gaps != 0]
-        rows.append((first, second, float(stats.wilcoxon(gaps).pvalue) if len(gaps) > 1 else 1.0))
-    pairs = pd.DataFrame(rows, columns=["first", "second", "p"])
-    pairs["p_holm"] = holm(pairs.p)
-    pairs["differ"] = (pairs.p_holm < LEVEL) & (not friedman >= LEVEL)
-    return Ranking(len(means), ranks, friedman, pairs)
+    for first, second in _pairs(ranks.index, control):
+        gaps = _gaps(means[first], means[second])
+        if not same_unit:  # Wilcoxon's test ranks the sizes of differences, which must therefore be comparable
+            gaps = gaps / np.where(gaps == 0, 1, means[first].abs() + means[second].abs())
+        p, lean = signed_rank_test(gaps)
+        rows.append((first, second, p, lean < 0))
+    pairs = _corrected(rows, ["first", "second", "p"])
+    return Ranking(len(means), ranks, friedman, pairs.assign(differ=pairs.p_holm < LEVEL))

@@ -7,20 +7,28 @@ from typing import Any
 
 import pandas as pd
 
-from metanet.study.wording import MISSING, number, printable
+from metanet.study.wording import MISSING, number, printable, slug
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "–": "--", "±": r"$\pm$"}
+    | {"²": r"\textsuperscript{2}", "†": r"\dag{}"}
 )
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-_NUMERIC = re.compile(rf"[-+\d.,e() {MISSING}]*")
+_NUMERIC = re.compile(rf"[-+\d.,e()† {MISSING}]*")
 
 
 @dataclass(eq=False)
-class Table:
-    """`name` names its files. `bold` holds (row, column) positions, and `formats` spells the numbers of a column."""
+class ReportTable:
+    """A table in a report.
+
+    Attributes:
+        name: Names its files, and its label in LaTeX.
+        bold: (row, column) positions.
+        formats: How the numbers of a column are spelt.
+        numbers: Goes into the CSV file in place of `frame`, if that holds text such as "1.87 (0.14)".
+    """
 
     name: str
     caption: str
@@ -28,6 +36,7 @@ class Table:
     bold: Collection[tuple[int, int]] = ()
     formats: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     folded: bool = False
+    numbers: pd.DataFrame | None = None
 
     def __str__(self) -> str:
         rows = [self.header(), *self.rows()]
@@ -53,8 +62,8 @@ class Table:
         rows = self.rows()
         return [all(_NUMERIC.fullmatch(row[column]) for row in rows) for column in range(self.frame.shape[1])]
 
-    def latex(self) -> str:
-        """A `table` for the booktabs and graphicx packages."""
+    def latex(self, label: str = "") -> str:
+        """A `table` for the booktabs and graphicx packages, labelled "tab:" and `label`, or else its name."""
 
         def line(row: int, cells: list[str]) -> str:
             texts = enumerate(cell.translate(_LATEX) for cell in cells)
@@ -62,10 +71,14 @@ class Table:
 
         caption = printable(self.caption).translate(_LATEX)
         columns = "".join(map(_latex_column, self.numeric(), zip(self.header(), *self.rows(), strict=True)))
-        opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", _SHRINK_TO_FIT]
-        opening.append(rf"\begin{{tabular}}{{{columns}}}")
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        opening += [rf"\label{{tab:{slug(label or self.name)}}}", _SHRINK_TO_FIT, rf"\begin{{tabular}}{{{columns}}}"]
         body = [r"\toprule", line(-1, self.header()), r"\midrule", *(line(*row) for row in enumerate(self.rows()))]
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
+
+
+#: What study plugins import from `metanet.study`, where no other table could be meant.
+Table = ReportTable
 
 
 def _latex_column(numeric: bool, cells: tuple[str, ...]) -> str:

@@ -1,78 +1,89 @@
 """A comparison's statistics, in words."""
 
-import math
+from collections.abc import Callable
 
-from metanet.study.results import Study
+import pandas as pd
+
+from metanet.study.results import Results
 from metanet.study.statistics import LEVEL, Ranking, least_p, runs_needed, sets_needed
-from metanet.study.wording import counted, number, p_value, series
+from metanet.study.wording import counted, p_value, series
+
+Namer = Callable[[str], str]
 
 
-def verdict(study: Study) -> list[str]:
-    """A few sentences on each data set, then on all together."""
-    lines = [_on_one_set(study, dataset) for dataset in study.datasets]
-    return lines if study.ranking is None else [*lines, _across_sets(study.ranking)]
+def verdict(study: Results, named: Namer = str) -> list[str]:
+    """A few sentences on each data set, then on all together. `named` may shorten the algorithms' names."""
+    lines = [" ".join(_on_one_set(study, dataset, named)) for dataset in study.datasets]
+    if study.ranking is not None:
+        lines.append(_across_sets(study.ranking, named))
+    if (choice := study.recommended) is not None:
+        reason = "the best mean" if study.ranking is None else "the best mean rank"
+        lines.append(f"Recommended: {named(choice)}, which has {reason}. No test row took part in that choice.")
+    return lines
 
 
-def measure_name(study: Study, dataset: str, column: str | None = None, unit: bool = True) -> str:
-    """Such as "test error (%)"."""
-    column, kind = column or study.measure(dataset), study.design.subjects[dataset].unit
-    if column == "train_loss":
-        return "training loss" if kind else "best value"
-    name = column.replace("_", " ")
-    return name.replace("error", kind) if kind == "RMSE" else name + " (%)" * (unit and kind == "%")
-
-
-def _on_one_set(study: Study, dataset: str) -> str:
+def _on_one_set(study: Results, dataset: str, named: Namer) -> list[str]:
     summary = study.summary[study.summary.dataset == dataset].set_index("algorithm")
     if summary.empty:
-        return f"On {dataset}, no run has succeeded."
-    means = summary["mean"]
-    leaders = [name for name in means.index if math.isclose(means[name], means.min(), rel_tol=1e-12)] or [
-        means.index[0]
-    ]
-    leader, name = leaders[0], measure_name(study, dataset, unit=False)
-    percent = "%" * (study.design.subjects[dataset].unit == "%" and study.measure(dataset) != "train_loss")
-    score = number(means[leader]) + percent
-    if len(summary) == 1:
-        return f"On {dataset}, {leader} has a mean {name} of {score}."
-    text = f"On {dataset}, {series(leaders)} {'share' if leaders[1:] else 'has'} the lowest mean {name}, {score}"
-    if study.measure(dataset) == "validation_error" and leader in (tests := study.samples(dataset, "test_error")):
-        text += f" (on the test rows, {leader} has {number(tests[leader].mean())}{percent})"
+        return [f"On {dataset}, no run has succeeded."]
+    measure, leaders = study.described(dataset), study.leaders(dataset)
+    leader, mean, baseline = leaders[0], summary["mean"][leaders[0]], summary.baseline.iloc[0]
+    text = f"On {dataset}, {named(leader)} has a mean {measure.name} of {measure.spell(mean)}"
+    if len(summary) > 1:
+        best = "highest" if measure.maximize else "lowest"
+        text = f"On {dataset}, {_have(leaders, named)} the {best} mean {measure.name}, {measure.spell(mean)}"
+    on_test = measure.column.replace("validation", "test")
+    if on_test != measure.column and on_test in study.runs and leader in (tests := study.samples(dataset, on_test)):
+        text += f" (on the test rows, {named(leader)} has {measure.spell(tests[leader].mean())})"
+    sentences = [f"{text}."]
+    if measure.sign * (mean - baseline) >= -1e-12:
+        sentences.append(f"That is no better than the baseline, {measure.spell(baseline)}.")
+    if len(summary) > 1:
+        sentences += _tests(study, dataset, study.design.control or leader, summary.runs, named)
+    return sentences
 
-    pairs = study.pairs[study.pairs.dataset == dataset]
-    most = sorted(summary.runs)[-2:]
-    if len(pairs) * least_p(*most) >= LEVEL:
-        return f"{text}. There are too few runs to tell: at least {runs_needed(len(summary))} of each are needed."
-    outcomes: dict[str, list[str]] = {"better": [], "worse": [], "level": []}
+
+def _tests(study: Results, dataset: str, subject: str, runs: pd.Series, named: Namer) -> list[str]:
+    """How one algorithm fares against each of the others. Each test's own sign says who won."""
+    pairs, on = study.pairs[study.pairs.dataset == dataset], study.design.subjects[dataset]
+    if subject not in runs:
+        return [f"No run of {named(subject)} has succeeded."]
+    if on.test_ratio is None and runs.max() < (needed := runs_needed(len(pairs))):
+        if len(pairs) * least_p(*sorted(runs)[-2:]) >= LEVEL:
+            return [f"There are too few runs to tell: at least {needed} of each are needed."]
+    elif runs.max() < 2:
+        return ["There are too few runs to tell: one split cannot show how much a difference varies."]
+    beaten, ahead, level = list[str](), list[str](), list[str]()
     for pair in pairs.itertuples():
-        if leader in (pair.first, pair.second):
-            other, wins = (pair.second, pair.a12) if pair.first == leader else (pair.first, 1 - pair.a12)
-            outcomes["level" if pair.p_holm >= LEVEL else "better" if wins > 0.5 else "worse"].append(other)
-    sentences = {
-        "better": "{} is significantly better than {}.",
-        "worse": "Yet in most runs {} does significantly worse than {}.",
-        "level": "No significant difference was found between {} and {}.",
-    }
-    found = (
-        sentences[kind].format(leader, series(names, "or" if kind == "level" else "and"))
-        for kind, names in outcomes.items()
-        if names
-    )
-    return " ".join([f"{text}.", *found])
+        if subject in (pair.first, pair.second):
+            other = pair.second if pair.first == subject else pair.first
+            (beaten if pair.better == subject else ahead if pair.better == other else level).append(named(other))
+    name, where = named(subject), " on this one split" * (bool(on.unit) and on.test_ratio is None)
+    sentences = [f"{name} is significantly better than {series(beaten)}{where}."] if beaten else []
+    if ahead:
+        sentences.append(f"{name} does significantly worse than {series(ahead)} in most runs{where}.")
+    if level:
+        sentences.append(f"No significant difference was found between {name} and {series(level, 'or')}.")
+    return sentences
 
 
-def _across_sets(ranking: Ranking) -> str:
-    ranks = ranking.ranks
+def _across_sets(ranking: Ranking, named: Namer = str) -> str:
+    ranks, pairs = ranking.ranks, ranking.pairs
     leaders = list(ranks.index[ranks == ranks.iloc[0]])
     text = (
-        f"Across {counted(ranking.sets, 'data set')}, {series(leaders)} {'share' if leaders[1:] else 'has'} "
-        f"the best mean rank, {ranks.iloc[0]:.2f}."
+        f"Across {counted(ranking.sets, 'data set')}, {_have(leaders, named)} the best mean rank, {ranks.iloc[0]:.2f}."
     )
-    if ranking.sets < (needed := sets_needed(len(ranks))):
-        return f"{text} There are too few data sets to tell whether that is general: at least {needed} are needed."
-    differing = ranking.pairs[ranking.pairs.differ]
     if len(ranks) > 2:
         finds = "finds" if ranking.friedman < LEVEL else "does not find"
         text += f" Friedman's test {finds} that the algorithms differ (p = {p_value(ranking.friedman)})."
-    wins = [f"{first} beats {series(pairs.second)}" for first, pairs in differing.groupby("first", sort=False)]
+    if ranking.sets < (needed := sets_needed(len(pairs))):
+        return f"{text} There are too few data sets to tell which pairs differ: at least {needed} are needed."
+    beaten: dict[str, list[str]] = {}
+    for pair in pairs[pairs.differ].itertuples():
+        beaten.setdefault(pair.better, []).append(named(pair.second if pair.better == pair.first else pair.first))
+    wins = [f"{named(winner)} beats {series(losers)}" for winner, losers in beaten.items()]
     return f"{text} By Wilcoxon's test, {'; '.join(wins) or 'no pair differs significantly'}."
+
+
+def _have(names: list[str], named: Namer) -> str:
+    return f"{series(map(named, names))} {'share' if names[1:] else 'has'}"

@@ -24,14 +24,17 @@ def number(value: Any) -> str:
     return f"{value:.2f}" if value == 0 or 0.5 <= abs(value) < 1e5 else f"{value:#.3g}"
 
 
-def mean_and_sd(values: ArrayLike) -> str:
+def mean_and_sd(values: ArrayLike, decimals: int | None = None) -> str:
     """Such as "1.87 (0.14)", with the sample's standard deviation."""
+    spell = number if decimals is None else f"{{:.{decimals}f}}".format
     sample = np.asarray(values, dtype=np.float64)
     sample = sample[~np.isnan(sample)]
     if len(sample) < 2:
-        return number(sample[0]) if len(sample) else MISSING
+        return spell(sample[0]) if len(sample) else MISSING
     mean, sd = sample.mean(), sample.std(ddof=1)
-    return f"{mean:.2f} ({sd:.2f})" if 1 <= abs(mean) < 1e5 else f"{number(mean)} ({number(sd)})"
+    if decimals is None and 1 <= abs(mean) < 1e5:
+        return f"{mean:.2f} ({sd:.2f})"
+    return f"{spell(mean)} ({spell(sd)})"
 
 
 def p_value(p: float) -> str:
@@ -43,6 +46,11 @@ def series(names: Iterable[str], last_link: str = "and") -> str:
     """Such as "a, b and c"."""
     *first, last = names
     return f"{', '.join(first)} {last_link} {last}" if first else last
+
+
+def slug(name: str) -> str:
+    """A name that is safe for a file on any system, and for a label in LaTeX."""
+    return re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:80] or "unnamed"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,11 +1,14 @@
+import html
+import re
 import shlex
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from metanet.cli import main
-from metanet.study import Experiment, load_study, records
+from metanet.study import Section, load_study, records, scheduling
 
 
 @pytest.fixture
@@ -51,8 +54,25 @@ def test_options_mean_what_they_do_in_train_and_the_reports_command_repeats_them
         assert "1 run of 1 already stored" in run(command.removeprefix("metanet")).stderr
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["--folds 3 --metric auc --control de --group ward --encoding cp1252", "--runs 2 --no-resample --shuffle"],
+)
+def test_the_command_printed_in_a_report_repeats_its_runs(run, tmp_path, options, monkeypatch):
+    monkeypatch.setattr(Section, "__init__", lambda self, title, _: vars(self).update(title=title, parts=[]))
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"ward": rng.integers(0, 15, 90), "x": rng.normal(size=90), "y": rng.choice(["a", "b"], 90)})
+    table.to_csv("my table.csv", index=False)
+    first = run(f"compare 'my table.csv' -a de -a 'pso(particles=5)' {options} --budget 60 --seed 4 --jobs 1 -o out")
+    command = html.unescape(re.search("<pre>(.*)</pre>", (tmp_path / "out/report.html").read_text("utf-8"))[1])
+    assert first.exit_code == 0 and command in first.stdout and set(options.split()) <= set(command.split())
+    assert run(command.removeprefix("metanet") + " --jobs 1").exit_code == 0
+    original, repeated = (pd.read_csv(f"{name}/runs.csv").drop(columns="seconds") for name in ("out", "study"))
+    pd.testing.assert_frame_equal(original, repeated, check_exact=True)
+
+
 def test_failed_runs_are_shown_and_exit_1(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(Experiment, "perform", lambda *_: records.Outcome(error="MemoryError: none left"))
+    monkeypatch.setattr(scheduling, "perform", lambda *_: records.RunRecord(error="MemoryError: none left"))
     result = run("compare sphere -a de --runs 2 --jobs 1 -o out")
     assert result.exit_code == 1 and "2 of 2 runs failed" in result.stderr
     assert "MemoryError: none left" in (tmp_path / "out/report.html").read_text("utf-8")

@@ -26,11 +26,11 @@ class Flaky(metanet.AskTell):
         self.keep_best(x, f)
 
 
-def test_a_row_is_what_minimize_gives_for_its_seed_on_the_studys_split():
+def test_a_row_is_what_minimize_gives_for_its_seed_on_its_split():
     study = metanet.compare("iris", ["uabc", "gcpso"], runs=2, budget=500, seed=3, hidden=4, jobs=1)
-    data = metanet.load_dataset("iris", seed=3)
-    assert len(study.runs) == 4
+    assert len(study.runs) == 4 and set(study.runs.weights) == {35}
     for run in study.runs.itertuples():
+        data = metanet.load_dataset("iris").resample(run.split)
         result = metanet.minimize(metanet.NeuralNetProblem(data, 4), run.algorithm, budget=500, seed=run.seed)
         wrong = result.model.networks[0](data.test.x).argmax(axis=1) != data.test.y
         assert (run.evaluations, run.train_loss) == (500, result.f)
@@ -56,7 +56,7 @@ def test_the_defaults_give_every_algorithm_one_budget():
 
 def test_a_time_limit_alone_ends_the_runs():
     study = metanet.compare("sphere", "de", runs=2, seconds=0.02, jobs=1)
-    assert (study.runs.seconds >= 0.02).all() and "0.02 s" in study.report().sections[0].parts[0]
+    assert (study.runs.seconds >= 0.02).all() and "0.02 s a run" in str(study)
 
 
 def test_auto_is_what_train_gives():
@@ -91,6 +91,33 @@ def test_the_verdict_across_sets_needs_enough_of_them():
 
     assert verdict(6).endswith("By Wilcoxon's test, lbfgs beats random.")
     assert "too few data sets" in verdict(5)
+
+
+def test_a_control_is_tested_against_each_of_the_others_and_nothing_else_is():
+    study = metanet.compare(["sphere", "ackley"], ["random", "de", "lbfgs"], control="de()", **QUICK | {"runs": 5})
+    pairs = study.pairs[study.pairs.dataset == "sphere"]
+    assert list(zip(pairs["first"], pairs.second, strict=True)) == [("de", "random"), ("de", "lbfgs")]
+    assert pairs.p_holm.min() == pytest.approx(2 * 2 / 252) and list(study.ranking.pairs["first"]) == ["de", "de"]
+    assert "de does significantly worse than lbfgs" in study.verdict and "Friedman's test" in study.verdict
+
+
+def test_a_score_to_maximize_is_judged_on_validation_in_its_own_sign():
+    def score(network):
+        return 100 - float(np.sum((network.weights - 0.3) ** 2))
+
+    problem = metanet.SimulatedProblem((1, 1), score, validate=lambda network: score(network) - 50, bounds=(-1, 1))
+    study = metanet.compare({"game": problem}, ["random", "cma_es"], **QUICK | {"runs": 4, "budget": 300})
+    assert study.measure("game") == "validation_error" and study.leaders("game") == ["cma_es"]
+    assert study.runs.train_loss.between(99, 100).all() and study.runs.validation_error.between(49, 50).all()
+    assert "cma_es has the highest mean validation score, 50.00" in study.verdict
+    assert list(study.pairs.better) == ["cma_es"]
+
+
+def test_a_sweep_is_titled_for_all_that_it_varies_and_recommends_one_setting():
+    study = metanet.sweep("wine", "lbfgs", {"hidden": [1, 4], "activation": ["tanh", "relu"]}, **QUICK)
+    assert study.report().title == "A sweep of hidden and activation on wine"
+    assert study.recommended == study.runs.groupby("algorithm", sort=False).validation_error.mean().idxmin()
+    assert f"Recommended: {study.recommended}," in study.verdict
 
 
 def test_a_failed_run_is_recorded_and_the_rest_go_on():
@@ -147,14 +174,16 @@ def test_a_sweep_sets_algorithm_and_network_alike():
     assert study.algorithms[-1] == "uabc [hidden=5, colony=8]"
     run = study.runs.iloc[-1]
     assert (run.series, run.value) == ("uabc [colony=8]", 5)
-    problem = metanet.NeuralNetProblem(metanet.load_dataset("iris"), 5)
+    problem = metanet.NeuralNetProblem(metanet.load_dataset("iris").resample(int(run.split)), 5)
     assert run.train_loss == metanet.minimize(problem, "uabc(colony=8)", budget=60, seed=int(run.seed)).f
 
 
 def test_test_rows_do_not_steer_a_sweep():
     data = metanet.load_dataset("wine")
     spoiled = replace(data, test=replace(data.test, y=(data.test.y + 1) % 3))
-    first, second = (metanet.sweep(each, "lbfgs", {"hidden": [1, 4]}, **QUICK) for each in (data, spoiled))
+    same = {"algorithms": ["lbfgs", "auto"], "vary": {"hidden": [1, 4]}, "resample": False, **QUICK}
+    first, second = (metanet.sweep(each, **same) for each in (data, spoiled))
+    assert len(first.summary) == 4 and first.recommended == second.recommended
     pd.testing.assert_frame_equal(first.summary, second.summary)
     assert (first.runs.test_error != second.runs.test_error).any()
 
@@ -180,6 +209,16 @@ def test_test_rows_do_not_steer_a_sweep():
         ({"runs": 0}, "runs=0"),
         ({"runs": 2.5}, "whole number"),
         ({"runs": 10**6, "algorithms": ["de", "abc"]}, "at most 1,000,000 runs"),
+        ({"folds": 3}, "needs a data set"),
+        ({"data": "iris", "folds": 1}, "folds=1"),
+        ({"data": "iris", "folds": 500}, "fold"),
+        ({"data": "iris", "folds": 3, "resample": False}, "one split"),
+        ({"metric": "f1"}, "needs a data set"),
+        ({"data": "iris", "metric": "acuracy"}, "Did you mean 'accuracy'"),
+        ({"data": "iris", "metric": "r2"}, "needs a regression"),
+        ({"data": "iris", "metric": "sensitivity"}, "needs two classes"),
+        ({"data": "iris", "metric": "cost"}, "needs a cost matrix"),
+        ({"control": "abd"}, "Did you mean 'abc'"),
         ({"budget": -1}, "budget=-1"),
         ({"seconds": "long"}, "seconds"),
         ({"seed": -1}, "seed=-1"),

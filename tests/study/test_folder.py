@@ -1,4 +1,3 @@
-import importlib
 import json
 import random
 import shutil
@@ -12,7 +11,7 @@ import pandas as pd
 import pytest
 
 import metanet
-from metanet.study import Experiment, identity, load_study
+from metanet.study import load_study, scheduling
 from metanet.study.folder import StudyFolder
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -23,9 +22,9 @@ VERSION_1 = Path(__file__).with_name("format_1")
 
 @pytest.fixture
 def performed(monkeypatch):
-    """The seeds of the runs that are really done."""
-    seeds, perform = [], Experiment.perform
-    monkeypatch.setattr(Experiment, "perform", lambda self, seed: seeds.append(seed) or perform(self, seed))
+    """The seeds of the runs that are stored anew. A run that only checks the stored ones is not among them."""
+    seeds, append = [], StudyFolder.append
+    monkeypatch.setattr(StudyFolder, "append", lambda self, *run: seeds.append(run[1]) or append(self, *run))
     return seeds
 
 
@@ -48,7 +47,16 @@ def test_only_what_is_missing_runs(compare, performed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"budget": 51}, {"seconds": 9}, {"seed": 1}, {"hidden": 5}, {"loss": "cross_entropy"}, {"bits": 4}]
+    "change",
+    [
+        {"budget": 51},
+        {"seconds": 9},
+        {"seed": 1},
+        {"hidden": 5},
+        {"loss": "cross_entropy"},
+        {"bits": 4},
+        {"metric": "f1"},
+    ],
 )
 def test_other_settings_reuse_nothing(compare, performed, change):
     compare(data="iris")
@@ -64,21 +72,6 @@ def test_other_rows_under_the_same_name_reuse_nothing(compare, performed, split,
     data = metanet.load_dataset("iris")
     compare(data=wrap(data))
     compare(data=wrap(replace(data, **{split: getattr(data, split).take(slice(1, None))})))
-    assert len(performed) == 6
-
-
-def test_an_edited_function_reuses_nothing(compare):
-    compare(data=metanet.FunctionProblem(lambda x: 1.0, 2, (0, 1)))
-    assert set(compare(data=metanet.FunctionProblem(lambda x: 2.0, 2, (0, 1))).runs.train_loss) == {2}
-
-
-def test_an_edited_algorithm_reuses_nothing(compare, performed, tmp_path_factory, monkeypatch):
-    source = tmp_path_factory.mktemp("plugin") / "edited_search.py"
-    monkeypatch.syspath_prepend(source.parent)
-    for comment in ("", "", "# edited"):
-        source.write_text(f"import metanet\nclass Mine(type(metanet.get('de'))): pass {comment}")
-        importlib.invalidate_caches()
-        compare(algorithms=metanet.chain(importlib.reload(importlib.import_module("edited_search")).Mine, "abc"))
     assert len(performed) == 6
 
 
@@ -122,16 +115,16 @@ def test_a_full_disk_loses_nothing_that_was_stored(compare, performed, tmp_path)
 
 
 def test_a_second_command_waits_and_then_reuses_the_first_ones_runs(compare, performed, tmp_path, monkeypatch):
-    waiting, counted_perform = threading.Event(), Experiment.perform
+    waiting, real_perform = threading.Event(), scheduling.perform
     second = threading.Thread(target=compare, kwargs={"runs": 4})
 
-    def perform(experiment, seed):
-        if not performed:
+    def perform(experiment, plan):
+        if not waiting.is_set():
             second.start()
             assert waiting.wait(30)
-        return counted_perform(experiment, seed)
+        return real_perform(experiment, plan)
 
-    monkeypatch.setattr(Experiment, "perform", perform)
+    monkeypatch.setattr(scheduling, "perform", perform)
     monkeypatch.setattr(metanet.study.Lab, "notify", lambda _, notice: "Waiting" in notice and waiting.set())
     compare()
     second.join()
@@ -149,17 +142,28 @@ def test_a_folder_that_is_not_a_studys_is_left_alone(compare, tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("runs.csv", "mine")]
 
 
-def test_format_1_opens():
-    study = load_study(VERSION_1)
-    expected = pd.read_csv(VERSION_1 / "runs.csv").drop(columns="error")
+@pytest.mark.parametrize("name", ["format_1", "format_1_comparison", "format_1_costs"])
+def test_format_1_opens_whole_and_says_how_to_get_its_splits(name):
+    study = load_study(VERSION_1.with_name(name))
+    expected = pd.read_csv(VERSION_1.with_name(name) / "runs.csv").drop(columns="error")
     pd.testing.assert_frame_equal(study.runs[expected.columns], expected, check_dtype=False)
-    assert study.curves("iris")["uabc, colony=4"][0][-1, 0] == 60
-    assert "too few runs" in study.verdict
+    assert sum(map(len, study.curves("iris").values())) == len(
+        expected.query("dataset == 'iris' and algorithm != 'auto'")
+    )
+    assert "--no-resample" in study.design.note and "--shuffle" in study.design.note
+    assert "One split for every run" in str(study)
+
+
+def test_a_new_command_keeps_a_study_in_format_1(compare, tmp_path):
+    shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
+    compare()
+    compare(runs=4)
+    pd.testing.assert_frame_equal(load_study(tmp_path / "study-format-1.json").runs, load_study(VERSION_1).runs)
 
 
 def test_a_newer_format_is_refused_and_left_alone(compare, tmp_path):
     shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
-    newer = (tmp_path / "study.json").read_text().replace('"version":1', '"version":2')
+    newer = (tmp_path / "study.json").read_text().replace('"version":1', '"version":99')
     (tmp_path / "study.json").write_text(newer)
     for attempt in (compare, lambda: load_study(tmp_path)):
         with pytest.raises(metanet.MetanetError, match="Upgrade"):
@@ -193,20 +197,11 @@ def test_fuzzed_metadata_opens_or_is_refused(tmp_path):
 
 
 def test_a_fuzzed_journal_gives_only_true_runs(tmp_path):
-    rng, truth = random.Random(0), StudyFolder(VERSION_1).read_outcomes()
+    rng, truth = random.Random(0), StudyFolder(VERSION_1).read_records()
     for _ in range(300):
         journal = bytearray((VERSION_1 / "journal.jsonl").read_bytes())
         start = rng.randrange(len(journal))
         journal[start : start + rng.randrange(4)] = rng.choice([b"7", b"\n", b"\xff", b'"', b"", b"[" * 50_000])
         (tmp_path / "journal.jsonl").write_bytes(journal)
-        found = StudyFolder(tmp_path).read_outcomes()
+        found = StudyFolder(tmp_path).read_records()
         assert len(found) >= len(truth) - 2 and all(truth[key] == outcome for key, outcome in found.items())
-
-
-def test_an_edit_beside_a_plugins_class_reuses_nothing(compare, performed, monkeypatch):
-    compare()
-    read = Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"# edited" * (path.name == "trials.py"))
-    monkeypatch.setattr(identity, "_class_code", identity._class_code.__wrapped__)  # as in a new process
-    compare()
-    assert len(performed) == 6

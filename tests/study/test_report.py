@@ -5,14 +5,25 @@ import re
 import shutil
 import subprocess
 from contextlib import closing
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import metanet
-from metanet.study import Picture, Report, Section, Table, box_figure, convergence_figure, sweep_figure
+from metanet.study import (
+    Picture,
+    Report,
+    ReportTable,
+    Section,
+    box_figure,
+    convergence_figure,
+    load_study,
+    sweep_figure,
+)
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "=1+1"
@@ -99,15 +110,87 @@ def test_names_stay_text_in_every_file(folder):
 def test_the_overview_holds_the_mean_and_sd_of_the_runs(folder):
     runs = pd.read_csv(folder / "runs.csv")
     errors = runs[(runs.dataset == MARKUP) & (runs.algorithm == TEX)].test_error
-    assert pd.read_csv(folder / "tables/overview.csv").iloc[1, 1] == f"{errors.mean():.2f} ({errors.std():.2f})"
+    assert pd.read_csv(folder / "tables/overview.csv").loc[1, ["mean", "sd"]].tolist() == pytest.approx(
+        [errors.mean(), errors.std()]
+    )
+    assert f"{errors.mean():.2f} ({errors.std():.2f})" in (folder / "report.html").read_text("utf-8")
+
+
+def test_every_latex_table_has_a_label_of_its_own(folder):
+    for table in folder.glob("tables/*.tex"):
+        assert rf"\label{{tab:{table.stem}}}" in table.read_text("utf-8")
+
+
+def test_the_set_up_comes_first_and_long_specs_get_short_names():
+    long = "chain(pso(particles=7), de(size=8))"
+    study = metanet.compare("iris", [long, "de"], folds=3, budget=60, hidden=2, loss="f1", jobs=1)
+    head, rest = str(study).split("\n\n", 1)
+    assert all(fact in head for fact in ("4-2-3 sigmoid", "f1", "60 evaluations", "3-fold", long, "metanet compare"))
+    assert "chain A" in head and "chain A" in rest and long not in rest and "baseline" in rest
+    assert study.algorithms[0] == long
+
+
+def test_the_report_of_a_study_in_format_1_can_be_written_again(tmp_path):
+    load_study(Path(__file__).with_name("format_1_costs")).save_report(tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "auto has the lowest mean test error, 6.67%" in page and "--no-resample" in page
+    assert len(list(tmp_path.glob("figures/*.svg"))) == 4
+
+
+def pixels_of_each_entry(figure):
+    """How many pixels inside the axes change when each line of the legend is taken away."""
+    canvas, axes = FigureCanvasAgg(figure), figure.axes[0]
+
+    def picture():
+        canvas.draw()
+        figure.set_layout_engine(None)
+        left, bottom, right, top = axes.bbox.extents.astype(int)
+        return np.array(canvas.buffer_rgba())[::-1][bottom:top, left:right]
+
+    def look(line):
+        return line.get_color(), line.get_marker()
+
+    whole, counts = picture(), []
+    for entry in figure.legends[0].get_lines():
+        line = next(line for line in axes.lines if look(line) == look(entry))
+        line.set_visible(False)
+        counts.append(np.any(picture() != whole, axis=2).sum())
+        line.set_visible(True)
+    return counts
+
+
+def test_each_legend_entry_has_a_visible_line():
+    def run(*losses):
+        return [np.column_stack([np.geomspace(10, 100, len(losses))] * 2 + [losses] * 2)]
+
+    equal = run(90, 50, 30, 20)
+    curves = {"a": equal, "b": equal, "c": equal, "tiny": run(1e-20, 1e-25, 1e-28, 1e-30), "zero": run(0, 0, 0, 0)}
+    counts = pixels_of_each_entry(convergence_figure(curves | {"one row": run(0.01), "nothing": run(np.nan)}, ""))
+    assert len(counts) == 6 and min(counts) > 10 and min(counts[:5]) > 150
+    runs = pd.DataFrame({"series": list("aabb"), "value": [1, 2, 1, 2], "score": [5, 5, 5, 5]})
+    assert min(pixels_of_each_entry(sweep_figure(runs, "score", "", ""))) > 40
+
+
+def test_a_curve_starts_at_its_first_row_and_is_dotted_across_a_gap():
+    rows = np.array([[1, 1, 9, 9], [21, 2, 8, 8], [10_000, 3, 2, 2], [20_000, 4, 1, 1]], dtype=float)
+    solid, *dotted = convergence_figure({"uabc": [rows]}, "").axes[0].lines
+    np.testing.assert_array_equal(solid.get_xdata(), [1, np.nan, 21, np.nan, 10_000, 20_000])
+    assert [(line.get_linestyle(), *line.get_xdata()) for line in dotted] == [(":", 1, 21), (":", 21, 10_000)]
+
+
+def test_an_algorithm_has_one_colour_in_every_figure_and_shares_it_with_none():
+    study = metanet.compare("iris", ["auto", *(f"pso(particles={n})" for n in range(3, 12))], runs=1, budget=40, jobs=1)
+    boxes, curves = (part.draw() for part in study.report().sections[-1].parts[-4:-2])
+    dots = [line.get_color() for line in boxes.axes[0].lines if line.get_marker() == "."]
+    assert len(set(dots)) == 10 and [line.get_color() for line in curves.legends[0].get_lines()] == dots[1:]
 
 
 def test_a_new_report_removes_its_predecessors_files_and_no_others(tmp_path):
     study = metanet.compare("sphere", "de", runs=1, budget=5, jobs=1)
     boxes = Picture("old", "", lambda: box_figure({"de": np.ones(2)}, ""))
-    Report("", [], [Section("", [boxes, Table("old", "", study.summary)])]).save(tmp_path, study)
+    Report("", [], [Section("", [boxes, ReportTable("old", "", study.summary)])]).save(tmp_path, study)
     (tmp_path / "figures/mine.svg").touch()
-    Report("", [], [Section("", [Table("A b", "", study.summary), Table("a/B", "", study.summary)])]).save(
+    Report("", [], [Section("", [ReportTable("A b", "", study.summary), ReportTable("a/B", "", study.summary)])]).save(
         tmp_path, study
     )
     assert [path.name for path in tmp_path.glob("figures/*")] == ["mine.svg"]
@@ -129,14 +212,14 @@ def test_a_sweep_curve_is_the_mean_at_each_value_in_order():
 
 def test_latex_wraps_sentences_and_sets_numbers_to_the_right():
     frame = pd.DataFrame({"set": ["iris"], "mean": [1.5], "finding": ["The limit has no effect from about 30 upward"]})
-    assert r"\begin{tabular}{lrp{0.55\linewidth}}" in Table("", "", frame).latex()
+    assert r"\begin{tabular}{lrp{0.55\linewidth}}" in ReportTable("", "", frame).latex()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_latex_compiles_a_wide_table_of_awkward_names_within_the_page(tmp_path):
     names = [MARKUP, FORMULA, TEX, r"[a] \input{b} #1 ~^|", "*Größe ± 1"]
     frame = pd.DataFrame({"name": names} | {f"error on set {number} (%)": 1.5 for number in range(8)})
-    table = Table("", TEX, frame, bold={(2, 0)}).latex()
+    table = ReportTable("", TEX, frame, bold={(2, 0)}).latex()
     document = rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{table}\end{{document}}"
     (tmp_path / "paper.tex").write_text(document, "utf-8")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True)

@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 import metanet
-from metanet.study import load_study
+from metanet.study import load_study, scheduling
+from metanet.study.folder import StudyFolder
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -71,7 +72,7 @@ def local_cluster(**size):
 
 
 def test_a_cluster_gives_the_same_runs_although_a_worker_is_killed(serial, tmp_path, monkeypatch):
-    append, killed = metanet.study.folder.StudyFolder.append, []
+    append, killed = StudyFolder.append, []
     with local_cluster(n_workers=2, threads_per_worker=2) as cluster:
 
         def append_and_kill(*arguments):
@@ -80,20 +81,20 @@ def test_a_cluster_gives_the_same_runs_although_a_worker_is_killed(serial, tmp_p
                 killed.append(psutil.Process(cluster.workers[0].pid))
                 killed[0].kill()
 
-        monkeypatch.setattr(metanet.study.folder.StudyFolder, "append", append_and_kill)
+        monkeypatch.setattr(StudyFolder, "append", append_and_kill)
         metanet.compare(**STUDY, scheduler=cluster.scheduler_address, folder=tmp_path / "cluster")
     assert killed and timeless(tmp_path / "cluster") == serial
 
 
 def test_timed_runs_do_not_share_a_worker(monkeypatch, capsys):
-    perform, spans = metanet.study.Experiment.perform, []
+    perform, spans = scheduling.perform, []
 
     def watched(*arguments):
         began, outcome = time.monotonic(), perform(*arguments)
         spans.append((began, time.monotonic()))
         return outcome
 
-    monkeypatch.setattr(metanet.study.Experiment, "perform", watched)
+    monkeypatch.setattr(scheduling, "perform", watched)
     with local_cluster(n_workers=1, threads_per_worker=3, processes=False, protocol="tcp") as cluster:
         metanet.compare("sphere", "random", runs=3, seconds=0.2, scheduler=cluster.scheduler_address, progress=True)
     moments = np.ravel(sorted(spans))

@@ -8,7 +8,19 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import metanet
-from metanet.study.statistics import LEVEL, Ranking, holm, pairwise, rank_across, runs_needed, sets_needed, t_test
+from metanet.study.statistics import (
+    LEVEL,
+    Ranking,
+    holm,
+    pairwise,
+    pairwise_on_splits,
+    rank_across,
+    runs_needed,
+    sets_needed,
+    signed_rank_test,
+    t_test,
+)
+from metanet.study.verdicts import _across_sets
 
 samples = st.lists(st.integers(0, 6), min_size=1, max_size=9).map(np.array)
 
@@ -62,6 +74,58 @@ def test_a12_counts_wins_and_half_of_the_ties(a, b):
     assert 0 < pair.p <= 1
 
 
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=5), st.lists(st.integers(0, 3), min_size=1, max_size=6))
+def test_mann_whitney_counts_every_ordering_of_tied_scores(a, b):
+    ranks = stats.rankdata(a + b) - (len(a + b) + 1) / 2
+    sums = np.abs([sum(chosen) for chosen in itertools.combinations(ranks, len(a))])
+    assert pairwise({"a": np.array(a), "b": np.array(b)}).p[0] == pytest.approx(np.mean(sums >= sums[0]))
+
+
+@given(st.lists(st.sampled_from([-3, -2, -1, 1, 2, 3]), min_size=1, max_size=9))
+def test_wilcoxon_counts_every_change_of_signs_of_tied_gaps(gaps):
+    ranks = stats.rankdata(np.abs(gaps))
+    sums = np.abs(np.array([*itertools.product([-1, 1], repeat=len(gaps))]) @ ranks)
+    assert signed_rank_test(np.array([0, *gaps]))[0] == pytest.approx(np.mean(sums >= abs(np.sign(gaps) @ ranks)))
+
+
+def test_large_samples_get_scipys_approximations():
+    a, b = np.random.default_rng(0).integers(0, 9, (2, 150))
+    assert pairwise({"a": a, "b": b}).p[0] == pytest.approx(stats.mannwhitneyu(a, b).pvalue)
+    assert signed_rank_test(a - b)[0] == pytest.approx(stats.wilcoxon(a - b).pvalue)
+
+
+def test_the_corrected_t_test_matches_a_case_worked_by_hand():
+    # The gaps have the mean 2 and the variance 2/3, so t = 2 / sqrt((1/4 + 1/4) · 2/3) = sqrt(12).
+    scores = pd.DataFrame({"a": [11, 22, 32, 43, np.nan], "b": [10, 20, 30, 40, 50]})
+    (pair,) = pairwise_on_splits(scores, test_ratio=0.25).itertuples()
+    assert (pair.p, pair.difference, pair.a12) == pytest.approx((2 * stats.t.sf(12**0.5, 3), 2, 0))
+    assert pair.better == "b"
+
+
+def test_a_few_equal_gaps_prove_nothing():
+    scores = pd.DataFrame({"a": [0.1, 0.2, 0.7], "b": [0.2, 0.3, 0.8], "c": [0.1, 0.2, 0.7]})
+    assert list(pairwise_on_splits(scores, 0.25).p) == [0.25, 1, 0.25]
+
+
+def test_the_winner_of_a_pair_is_the_tests_own_and_not_the_better_ranked():
+    rows = [[1, 5 + n / 10, 9, 9, 9, 9] for n in range(15)] + [[1.5 + n / 100, 1, 1.1, 1.2, 1.3, 1.4] for n in range(5)]
+    ranking = rank_across(pd.DataFrame(rows, columns=list("ABCDEF")), True, control="B")
+    assert ranking.ranks.index[0] == "B" and ranking.pairs.better[0] == "A" and "A beats B" in _across_sets(ranking)
+
+
+@pytest.mark.parametrize("same_unit", [True, False])
+def test_a_pairs_p_does_not_depend_on_the_other_algorithms(same_unit):
+    means = pd.DataFrame(np.random.default_rng(2).lognormal(size=(12, 4)), columns=list("abcd"))
+    pairs = rank_across(means, same_unit, control="a").pairs.set_index("second")
+    assert pairs.p["b"] == rank_across(means[["a", "b"]], same_unit).pairs.p[0]
+
+
+def test_rounding_error_breaks_no_tie_and_tiny_values_are_no_tie():
+    assert rank_across(pd.DataFrame({"a": [0.1 + 0.2] * 7, "b": [0.3] * 7}), True).pairs.p[0] == 1
+    assert pairwise({"a": np.full(5, 0.1 + 0.2), "b": np.full(5, 0.3)}).p[0] == 1
+    assert rank_across(pd.DataFrame({"a": [1e-30] * 7, "b": [1e-20] * 7}), False).pairs.better[0] == "a"
+
+
 def test_three_tied_runs_a_side_prove_nothing():
     assert pairwise({"a": np.zeros(3), "b": np.ones(3)}).p[0] == pytest.approx(0.1)
 
@@ -75,8 +139,9 @@ def test_the_stated_minimum_is_the_least_that_can_show_a_difference(count):
         means = pd.DataFrame(np.outer(np.arange(1, sets + 1), np.arange(count)))
         return rank_across(means, same_unit=True).pairs.differ.any()
 
-    assert least_p(runs_needed(count)) < LEVEL <= least_p(runs_needed(count) - 1)
-    assert any_differ(sets_needed(count)) and not any_differ(sets_needed(count) - 1)
+    pairs = count * (count - 1) // 2
+    assert least_p(runs_needed(pairs)) < LEVEL <= least_p(runs_needed(pairs) - 1)
+    assert any_differ(sets_needed(pairs)) and not any_differ(sets_needed(pairs) - 1)
 
 
 def test_a_data_sets_unit_does_not_sway_the_ranking():

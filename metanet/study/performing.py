@@ -1,0 +1,110 @@
+"""One run of an experiment, from its plan to its record."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited only once it is loaded)
+
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.problems.arrays import Values
+from metanet.core.running.result import Progress, Result
+from metanet.core.running.run import minimize
+from metanet.core.support.blas import serial_blas
+from metanet.network.model import Model
+from metanet.network.problem import NeuralNetProblem
+from metanet.study import scoring
+from metanet.study.experiment import Experiment, sign_of
+from metanet.study.records import Number, RunPlan, RunRecord
+from metanet.study.selection import Selection
+from metanet.study.wording import printable
+from metanet.training.train import train
+
+# A curve keeps one row each time that the evaluations grow by this factor.
+_CURVE_STEP = 1.12
+_LONGEST_STORED_POINT = 10_000
+
+
+def perform(experiment: Experiment, plan: RunPlan) -> RunRecord:
+    """A failure is recorded too."""
+    optimizer = experiment.optimizer
+    try:
+        with serial_blas():
+            record = _train(experiment, plan) if optimizer is None else _minimize(experiment, optimizer, plan)
+    except (Exception, SystemExit) as error:
+        return failure(f"{type(error).__name__}: {error}")
+    return failure("The best value found is not finite.") if record.train_loss is None else record
+
+
+def failure(cause: str) -> RunRecord:
+    return RunRecord(error=printable(cause)[:500])
+
+
+def _minimize(experiment: Experiment, optimizer: Optimizer, plan: RunPlan) -> RunRecord:
+    problem = experiment.problem(plan)
+    watcher = None if experiment.watcher is None else experiment.watcher(problem, experiment.budget)
+    selection = Selection(problem, experiment.judged) if isinstance(problem, NeuralNetProblem) else None
+
+    def look(progress: Progress) -> object:
+        if selection is not None:
+            selection(progress)
+        return None if watcher is None else watcher(progress)
+
+    limits: dict[str, Any] = {"budget": experiment.budget, "seconds": experiment.seconds}
+    result = minimize(problem, optimizer, seed=plan.seed, callback=look, **limits)
+    sign = sign_of(problem)
+    record = RunRecord(result.evaluations, result.seconds, _finite(sign * result.f), weights=problem.dim)
+    if selection is None:
+        validation = sign * np.fmin.accumulate([row[3] for row in result.rows])
+        record.validation_error = _finite(validation[-1])
+    else:
+        chosen, validation = selection.conclude(result)
+        _score(record, problem.model(chosen), selection.problem, experiment.judged, ("validation", "test"))
+    record.curve = _curve(result, sign, validation)
+    is_users_code = selection is None or selection.problem.objective.function is not None
+    if is_users_code and problem.dim <= _LONGEST_STORED_POINT and np.isfinite(result.x).all():
+        record.point = result.x.tolist()
+    for name, value in ({} if watcher is None else watcher.measures()).items():
+        record.measures[name] = [*map(_finite, value)] if isinstance(value, list) else _finite(value)
+    return record
+
+
+def _train(experiment: Experiment, plan: RunPlan) -> RunRecord:
+    """`auto` learns from the validation rows too, except in a sweep, which those rows must judge."""
+    problem = experiment.problem(plan)
+    assert isinstance(problem, NeuralNetProblem)
+    data, held_out = problem.data, ("validation", "test") if experiment.is_sweep else ("test",)
+    if experiment.is_sweep:
+        data = replace(data, validation=data.validation.take(slice(0, 0)))
+    model = train(data, budget=experiment.budget, seconds=experiment.seconds, seed=plan.seed, **experiment.network)
+    report = model.report
+    record = RunRecord(int(report["evaluations"]), float(report["seconds"]), _finite(report["train"]["loss"]))
+    record.weights = int(report["weights"])
+    _score(record, model, problem, experiment.judged, held_out)
+    return record
+
+
+def _score(record: RunRecord, model: Model, problem: NeuralNetProblem, metric: str, held_out: tuple[str, ...]) -> None:
+    data, objective = problem.data, problem.objective
+    for rows in held_out:
+        if not len(split := getattr(data, rows)) or (split.weight is not None and not split.weight.any()):
+            continue
+        names = scoring.applicable(objective) if rows == "test" else {"error", metric}
+        scores = scoring.scores(names, scoring.predictions(model, split, objective))
+        setattr(record, f"{rows}_error", _finite(scores.pop("error")))
+        record.scores |= {f"{rows}_{name}": _finite(score) for name, score in scores.items()}
+        baseline = scoring.baseline_predictions(data, split, objective, metric)
+        record.baseline[f"{rows}_{metric}"] = _finite(scoring.scores([metric], baseline)[metric])
+
+
+def _finite(value: Any) -> Number:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _curve(result: Result, sign: float, validation: Values) -> list[tuple[int, float, Number, Number]]:
+    """Which rows are kept does not depend on where the run ends, so two runs of one seed can be compared."""
+    rows = result.rows
+    steps = np.floor(np.log([row[0] for row in rows]) / math.log(_CURVE_STEP))
+    kept = sorted({*np.unique(steps, return_index=True)[1], len(rows) - 1})
+    return [(int(rows[i][0]), round(rows[i][1], 7), _finite(sign * rows[i][2]), _finite(validation[i])) for i in kept]
