@@ -1,10 +1,21 @@
 """What goes into the bee-colony study's report."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from metanet.study import Picture, Report, Section, Study, Table, box_figure, convergence_figure, series, sweep_figure
+from metanet.study import (
+    Picture,
+    Report,
+    ReportTable,
+    Section,
+    Study,
+    box_figure,
+    convergence_figure,
+    series,
+    sweep_figure,
+)
 from metanet_papers import bee_protocol as paper
 from metanet_papers.bee_findings import bound_findings, level_findings, spread_finding, spreads
 from metanet_papers.bee_protocol import ABC, BP, PUBLISHED, UABC, Protocol
@@ -114,7 +125,7 @@ def _method(protocol: Protocol, chosen: dict[str, dict[str, float]]) -> Section:
             "backprop score takes those ten from five runs. Validation is measured at intervals, not at every cycle.",
             "Runs have fixed budgets. Backprop is online, with larger rates and fewer epochs than in the paper. In the "
             "sweep of the colony's size, every size has the same number of cycles.",
-            Table("protocol", caption, pd.DataFrame(rows, columns=names), formats=formats),
+            ReportTable("protocol", caption, pd.DataFrame(rows, columns=names), formats=formats),
         ],
     )
 
@@ -122,11 +133,12 @@ def _method(protocol: Protocol, chosen: dict[str, dict[str, float]]) -> Section:
 def _training(table: Study, scores: Scores) -> Section:
     pictures = []
     for name, methods in scores.items():
+        same: dict[str, Any] = {"title": name, "names": (ABC, UABC, BP)}
         # Backprop's evaluations are another currency, so its curve is left out.
         if curves := {method: runs for method, runs in table.curves(name).items() if method != BP}:
-            draw = partial(convergence_figure, curves, "validation CEP (%)", y="validation", title=name)
+            draw = partial(convergence_figure, curves, "validation CEP (%)", y="validation", **same)
             caption = "The lowest validation CEP so far: the median, in a band between the quartiles."
-            boxes = partial(box_figure, {method: methods[method] for method in (ABC, UABC, BP)}, _SCORE, title=name)
+            boxes = partial(box_figure, {method: methods[method] for method in (ABC, UABC, BP)}, _SCORE, **same)
             pictures += [Picture(f"validation-{name}", caption, draw), Picture(f"box-{name}", "Each score.", boxes)]
     return Section("Training", pictures)
 
@@ -142,8 +154,8 @@ def _sweep_section(runs: pd.DataFrame, setting: str, title: str) -> Section:
         test_sd=("ten_best_test", "std"),
     )
     caption = f"The CEP of the ten best weight sets, for each {setting}."
-    parts: list[Table | Picture] = [
-        Table(f"sweep-{setting}", caption, means.reset_index(), formats={"value": "{:g}".format}, folded=True)
+    parts: list[ReportTable | Picture] = [
+        ReportTable(f"sweep-{setting}", caption, means.reset_index(), formats={"value": "{:g}".format}, folded=True)
     ]
     for name, line in swept.groupby("dataset", sort=False):
         draw = partial(sweep_figure, line, "ten_best_test", setting, _SCORE, title=name)

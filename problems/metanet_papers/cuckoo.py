@@ -57,8 +57,8 @@ def conduct(lab: Lab, protocol: Protocol) -> Report:
     ]
     pictures = []
     for name in filter(study.curves, scores):
-        curves = partial(convergence_figure, study.curves(name), "SSE", title=name)
-        boxes = partial(box_figure, study.samples(name, "train_loss"), "final SSE", title=name)
+        curves = partial(convergence_figure, study.curves(name), "SSE", title=name, names=list(METHODS))
+        boxes = partial(box_figure, study.samples(name, "train_loss"), "final SSE", title=name, names=list(METHODS))
         pictures += [
             Picture(f"loss-{name}", "The median SSE so far, in a band from the lower to the upper quartile.", curves),
             Picture(f"box-{name}", "The final SSE of each run.", boxes),

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from metanet import Values
-from metanet.study import LEVEL, Lab, Table, mean_and_sd, p_value, series, t_test
+from metanet.study import LEVEL, Lab, ReportTable, mean_and_sd, p_value, series, t_test
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
+TIE, REVERSED = f"{FAILS} (a tie)", f"{FAILS} (reversed)"
+# A mean is far from the paper's past this many of its published s.d.
+_FAR = 2
 
 Scores = Mapping[str, Mapping[str, Values]]  # by data set, then by method
 Published = Mapping[str, Mapping[str, tuple[float, float]]]  # the same, as mean and s.d.
@@ -27,8 +30,8 @@ class Finding(NamedTuple):
 def judged(p: float, shown: bool, enough: bool) -> str:
     """A significant test decides by what it has `shown`. One that is not counts against only with `enough` runs."""
     if p < LEVEL:
-        return HOLDS if shown else FAILS
-    return FAILS if enough and not math.isnan(p) else UNDECIDED
+        return HOLDS if shown else REVERSED
+    return TIE if enough and not math.isnan(p) else UNDECIDED
 
 
 def judged_level(p: float, enough: bool) -> str:
@@ -41,6 +44,8 @@ def duel(scores: Scores, dataset: str, first: str, second: str, *, wins: bool, p
     a, b = scores[dataset][first], scores[dataset][second]
     p, enough = t_test(a, b), min(len(a), len(b)) >= papers_runs
     verdict = judged(p, p < LEVEL and a.mean() < b.mean(), enough) if wins else judged_level(p, enough)
+    if verdict == FAILS:
+        verdict += f" ({first if a.mean() < b.mean() else second} wins)"
     evidence = f"{mean_and_sd(a)} against {mean_and_sd(b)}; p = {p_value(p)}"
     return Finding(f"{first} {'beats' if wins else 'ties with'} {second}", dataset, verdict, evidence)
 
@@ -58,9 +63,9 @@ def in_words(findings: Sequence[Finding]) -> list[str]:
     ]
 
 
-def findings_table(findings: Sequence[Finding], caption: str) -> Table:
+def findings_table(findings: Sequence[Finding], caption: str) -> ReportTable:
     frame = pd.DataFrame(findings).set_axis(["the paper's finding", "data set", "verdict", "our evidence"], axis=1)
-    return Table("findings", caption, frame)
+    return ReportTable("findings", caption, frame)
 
 
 def beside_paper(scores: Scores, published: Published) -> pd.DataFrame:
@@ -73,15 +78,16 @@ def beside_paper(scores: Scores, published: Published) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "method", "mean", "sd", "runs", "paper_mean", "paper_sd"])
 
 
-def main_table(scores: Scores, published: Published, decimals: int, caption: str) -> Table:
-    rows = []
-    for dataset, methods in scores.items():
-        row = {"data set": dataset}
-        for method, ours in methods.items():
-            mean, sd = published[dataset][method]
-            row |= {method: mean_and_sd(ours), f"{method}, paper": f"{mean:.{decimals}f} ({sd:.{decimals}f})"}
-        rows.append(row)
-    return Table("results", caption, pd.DataFrame(rows))
+def main_table(scores: Scores, published: Published, decimals: int, caption: str) -> ReportTable:
+    numbers = beside_paper(scores, published)
+    numbers["far"] = (numbers["mean"] - numbers.paper_mean).abs() > _FAR * numbers.paper_sd
+    rows: dict[str, dict[str, str]] = {dataset: {"data set": dataset} for dataset in scores}
+    for cell in numbers.itertuples():
+        ours = mean_and_sd(scores[cell.dataset][cell.method], decimals)
+        papers = f"{cell.paper_mean:.{decimals}f} ({cell.paper_sd:.{decimals}f})"
+        rows[cell.dataset] |= {cell.method: "† " * cell.far + ours, f"{cell.method}, paper": papers}
+    caption += f" † marks a mean more than {_FAR} published s.d. from the paper's, on either side."
+    return ReportTable("results", caption, pd.DataFrame(rows.values()), numbers=numbers)
 
 
 def announce(lab: Lab, microseconds: float) -> None:

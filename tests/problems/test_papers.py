@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import metanet
-from metanet.study import Lab, Picture, Table, reproduce
+from metanet.study import Lab, Picture, ReportTable, reproduce
 from metanet_papers import bee_colony, bee_protocol, cuckoo
 from metanet_papers.bee_findings import bound_findings, level_findings, spread_finding
 from metanet_papers.bee_protocol import Effort
 from metanet_papers.bee_scoring import TenBestAndSpread, pooled_scores
-from metanet_papers.findings import FAILS, HOLDS, UNDECIDED, duel, in_words
+from metanet_papers.findings import FAILS, HOLDS, REVERSED, TIE, UNDECIDED, duel, in_words, main_table
 
 NOISE = np.linspace(-1, 1, 10)
 
@@ -62,12 +62,24 @@ def test_a_backprop_score_pools_whole_groups_of_runs():
 
 @pytest.mark.parametrize(
     ("gap", "runs", "wins", "ties"),
-    [(3, 10, HOLDS, FAILS), (-3, 10, FAILS, FAILS), (0.1, 10, FAILS, HOLDS), (0.1, 4, UNDECIDED, UNDECIDED)],
+    [
+        (3, 10, HOLDS, f"{FAILS} (A wins)"),
+        (-3, 10, REVERSED, f"{FAILS} (B wins)"),
+        (0.1, 10, TIE, HOLDS),
+        (0.1, 4, UNDECIDED, UNDECIDED),
+    ],
 )
 def test_verdicts_on_a_win_and_a_tie(gap, runs, wins, ties):
     scores = {"gene1": {"A": NOISE[:runs], "B": NOISE[:runs] + gap}}
     findings = [duel(scores, "gene1", "A", "B", wins=claim, papers_runs=10) for claim in (True, False)]
     assert in_words(findings) == [f"A beats B: {wins} on gene1.", f"A ties with B: {ties} on gene1."]
+
+
+def test_a_cell_far_from_the_papers_is_marked_on_either_side():
+    scores = {"iris": {"above": NOISE + 12.1, "near": NOISE + 11.9, "below": NOISE + 7.9}}
+    table = main_table(scores, {"iris": dict.fromkeys(scores["iris"], (10, 1))}, 1, "")
+    assert table.rows()[0][1::2] == ["† 12.1 (0.7)", "11.9 (0.7)", "† 7.9 (0.7)"]
+    assert list(table.numbers.far) == [True, False, True] and table.numbers["mean"][0] == pytest.approx(12.1)
 
 
 def test_verdicts_on_sweeps_and_the_spread():
@@ -79,7 +91,7 @@ def test_verdicts_on_sweeps_and_the_spread():
         return spread_finding(pd.DataFrame({"series": ["layer 1", "layer 2"], "value": 0.5, "spread": layers})).verdict
 
     bounds = bound_findings(swept("bound", {1: 20, 2: 10, 4: 10}), {"gene1": {"bound": 2}})
-    assert [finding.verdict for finding in bounds] == [HOLDS, FAILS]
+    assert [finding.verdict for finding in bounds] == [HOLDS, TIE]
     colony = bee_protocol.SHORT.sweeps[1]
     assert level_findings(swept("colony", {4: 50, 10: 10, 30: 10}), colony)[0].verdict == HOLDS
     assert level_findings(swept("colony", {4: 50, 10: 20, 30: 10}), colony)[0].verdict == FAILS
@@ -96,17 +108,17 @@ def test_the_bee_colony_study_chooses_on_validation_alone(shared_data, monkeypat
     assert list(report.table.runs) == [2, 2, 2] and list(report.table.paper_mean) == [13.23, 19.55, 12.22]
     assert report.table["mean"][2] == pytest.approx(runs[runs.algorithm == "UABC"].ten_best_test.mean())
     assert list(runs[runs.stage == "colony"].evaluations.unique()) == [400, 1000, 2000, 3000, 6000]
-    assert len(parts(report, Table)["findings"].frame) == 6 and "Shortened" in report.verdict[-1]
+    assert len(parts(report, ReportTable)["findings"].frame) == 6 and "Shortened" in report.verdict[-1]
     assert all(picture.draw().axes[0].lines for picture in parts(report, Picture).values())
 
-    chosen = parts(report, Table)["protocol"].frame
+    chosen = parts(report, ReportTable)["protocol"].frame
     bounds = runs[runs.stage == "bound"].set_index("value")
     assert (chosen.bound[0], chosen.rate[0]) == (bounds.ten_best_validation.idxmin(), 0.1)
     data = metanet.load_dataset("gene1")
     spoiled = replace(data, test=replace(data.test, y=(data.test.y + 1) % 3))
     monkeypatch.setattr(metanet, "load_dataset", lambda name: spoiled)
     again = bee_colony.conduct(Lab(jobs=1), protocol)
-    pd.testing.assert_frame_equal(parts(again, Table)["protocol"].frame, chosen)
+    pd.testing.assert_frame_equal(parts(again, ReportTable)["protocol"].frame, chosen)
     assert again.table["mean"][0] != report.table["mean"][0]
 
 
