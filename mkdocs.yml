@@ -1,27 +1,50 @@
 site_name: metanet
-theme: readthedocs
 strict: true
 exclude_docs: "*.py"
+theme:
+  name: material
+  font: false  # the manual loads nothing from the network
+  palette:
+    primary: blue grey
+    accent: blue
+  features: [navigation.sections, navigation.footer, toc.integrate, content.code.copy, search.highlight]
+extra:
+  generator: false
+extra_css: [manual.css]
 nav:
-  - index.md
-  - training.md
-  - data.md
-  - models.md
-  - minimize.md
-  - networks.md
-  - algorithms.md
-  - hybrids.md
-  - plugins.md
-  - studies.md
-  - reproductions.md
-  - scikit-learn.md
-  - interop.md
-  - performance.md
-  - limits.md
-  - api.md
-  - code.md
+  - Start:
+      - Install: index.md
+      - tutorial.md
+  - Models from tables:
+      - training.md
+      - data.md
+      - files.md
+      - models.md
+      - scikit-learn.md
+  - Optimizers:
+      - minimize.md
+      - networks.md
+      - algorithms.md
+      - hybrids.md
+      - plugins.md
+      - Other libraries: interop.md
+  - Studies:
+      - studies.md
+      - reproductions.md
+  - Reference:
+      - performance.md
+      - limits.md
+      - api.md
+      - code.md
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
 plugins:
-  - search
+  - search:
+      # Splits at punctuation too, so that "csv" finds "my.csv" and "budget" finds "budget=500".
+      separator: '[\s\-,:=\[\]()"/`.]+'
   - mkdocstrings:
       handlers:
         python:
@@ -30,5 +53,6 @@ plugins:
             show_root_full_path: false
             show_source: false
             heading_level: 3
+            docstring_section_style: list
             docstring_options:
               warnings: false

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import metanet
+from metanet.core.support.settings import fields as settings_of
 
 PAGE = Path(__file__).with_name("algorithms.md")
 INTRODUCTION = """\
@@ -56,15 +57,29 @@ def allowed(field: dataclasses.Field[Any]) -> str:
     return ", ".join([kind, *(f"{sign} {rules[rule]:g}" for rule, sign in signs.items() if shown(rules.get(rule)))])
 
 
+def split_docstring(kind: type) -> tuple[str, dict[str, str]]:
+    """A class's own description, and the entries of its `Attributes:` section."""
+    text = inspect.cleandoc(vars(kind).get("__doc__") or "")
+    found = re.search(r"^Attributes:\n((?: {4}.*\n?)+)", text, re.M)
+    if found is None:
+        return text, {}
+    entries = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", found[1], re.M)
+    return text.replace(found[0], "").strip(), {name: " ".join(meaning.split()) for name, meaning in entries}
+
+
+def meanings(kind: type) -> dict[str, str]:
+    """Each setting's meaning, from the nearest class that gives one."""
+    return {name: meaning for base in reversed(kind.__mro__) for name, meaning in split_docstring(base)[1].items()}
+
+
 def section(name: str, kind: Any) -> str:
-    if dataclasses.is_dataclass(kind):
-        rows = [f"| `{field.name}` | `{field.default!r}` | {allowed(field)} |" for field in dataclasses.fields(kind)]
-        settings = "\n".join(["| Setting | Default | Allowed |", "|---|---|---|", *rows])
-    else:
-        _, *parameters = inspect.signature(kind.__init__).parameters.values()
-        bare = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
-        settings = f"`{name}{bare}`"
-    return f"## {name}\n\n{inspect.getdoc(kind)}\n\n{settings}\n"
+    meant = {setting: meaning.replace("|", "&#124;") for setting, meaning in meanings(kind).items()}
+    rows = [
+        f"| `{field.name}` | {meant.get(field.name, '')} | `{field.default!r}` | {allowed(field)} |"
+        for field in settings_of(kind)
+    ]
+    table = "\n".join(["| Setting | Meaning | Default | Allowed |", "|---|---|---|---|", *rows])
+    return f"## {name}\n\n{split_docstring(kind)[0]}\n\n{table if rows else 'It has no settings.'}\n"
 
 
 def page() -> str:
