@@ -55,23 +55,24 @@ class Workers:
         """Told the run's count now and then, chooses between one thread and all. No result depends on the choice.
 
         Threads that keep their cores busy go on. Otherwise, as on a busy machine or under the GIL, the two ways are
-        timed in turn, and the turns of the faster grow longer.
+        timed in turn, and the one in the lead then runs for a time that doubles with its lead.
         """
         now = evaluations, clock(), time.process_time()
         self._start = start = self._start or now
         done, seconds, cpu_seconds = (after - before for after, before in zip(now, start, strict=True))
-        lead = self._lead if self.threads > 1 else -self._lead
-        if self.executor or seconds < self._turn * 4 ** max(lead, 0):
+        if self.executor or seconds < self._turn:
             return
         self._start, pace = now, seconds / done
-        if self.threads == 1:
-            step = 1 if self._threaded_pace < 0.8 * pace else -1 if self._threaded_pace < 2 * pace else -2
-            self.threads, self._turn, self._lead = self._most_threads, WINDOW, min(max(self._lead + step, -3), 3)
-        elif cpu_seconds > 1.5 * seconds or pace > 5 * WINDOW:
-            self._lead = min(self._lead, 0)
+        if self.threads > 1:
+            if cpu_seconds < 1.5 * seconds and pace < 5 * WINDOW:
+                self.threads, self._threaded_pace = 1, pace
+            self._turn = WINDOW
+        elif self._threaded_pace:
+            self._lead = min(max(self._lead + (1 if self._threaded_pace < 0.8 * pace else -3), -6), 5)
+            self.threads = self._most_threads if self._lead > 0 else 1
+            self._threaded_pace, self._turn = 0.0, 2 * WINDOW * 2 ** abs(self._lead)
         else:
-            # A stalled thread can stretch its turn, and the lone thread's must make up for that.
-            self.threads, self._threaded_pace, self._turn = 1, pace, seconds if self._lead <= 0 else WINDOW
+            self.threads, self._turn = self._most_threads, WINDOW
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
