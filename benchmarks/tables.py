@@ -1,4 +1,4 @@
-"""Whether a table's test error is the true one, and a wide table's cost: `python benchmarks/tables.py [honesty|wide]`."""
+"""Whether a test error is the true one, and a wide table's cost: `python benchmarks/tables.py [honesty|wide]`."""
 
 import json
 import os

@@ -96,13 +96,16 @@ class Preparation:
                     splits.append(_encode_own(encoding, own, notify, sparse))
                     continue
                 x = encoding.encode(replace(self.table.take(part), named=True, notes=()), notify, sparse=sparse)
-                facts = (None if each is None else each[part] for each in (weight, self.ties.groups, self.ties.times))
-                splits.append(Split(x, encoded[part], *facts))
+                groups, times = _at(self.ties.groups, part), _at(self.ties.times, part)
+                splits.append(Split(x, encoded[part], _at(weight, part), groups, times))
         notes += self._split_notes(splits, encoding)
         previous = None if self.ties.previous is None or not len(rows[2]) else encoded[self.ties.previous[rows[2]]]
         given = [role for role, own in zip(_ROLES, self.own, strict=True) if own is not None]
         splitting = f"the {' and '.join(given)} rows are as given; the others " * bool(given) + self.ties.reason
-        data = Dataset(self.name, *splits, encoding, "", tuple(notes), splitting, previous)  # type: ignore[arg-type,call-arg]
+        train, validation, test = splits
+        data = Dataset(
+            self.name, train, validation, test, encoding, notes=tuple(notes), splitting=splitting, previous=previous
+        )
         return data.with_splitter(None if given else self.dataset)
 
     def _only(self, table: Table, kept: NDArray[np.bool_], reason: str) -> Table:
@@ -126,8 +129,8 @@ class Preparation:
             raise MetanetError(f"{self.name} has rows, groups or times enough for only {len(folds)} folds.")
         known, test = folds[fold[0]]
         share = self.validation_share / (1 - self.test_share)
-        ties = (None if each is None else each[known] for each in (groups, times))
-        train, validation, _ = split_rows(strata[known], share, 0, seed + fold[0], *ties)  # type: ignore[arg-type]
+        ties = _at(groups, known), _at(times, known)
+        train, validation, _ = split_rows(strata[known], share, 0, seed + fold[0], *ties)
         return [known[train], known[validation], np.sort(test)]
 
     def _without_wild_values(self, rows: list[Positions], notes: list[str]) -> tuple[Any, Any]:
@@ -169,6 +172,10 @@ class Preparation:
             copies = find_copies(list(np.concatenate([train.x, test.x]).T), np.concatenate([train.y, test.y]))
             if copies is not None and (count := np.count_nonzero(copies[len(train) :] < len(train))):
                 yield f"{count:,} of your {len(test):,} test rows copy training rows, which flatters the score."
+
+
+def _at(values: NDArray[Any] | None, rows: Positions) -> NDArray[Any] | None:
+    return None if values is None else values[rows]
 
 
 def _tie_column(table: Table, name: object, role: str, targets: Sequence[str]) -> str | None:

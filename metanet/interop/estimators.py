@@ -133,7 +133,7 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
         # As indices: scikit-learn's labels are exact, where a table's "Yes" and "yes" would be merged.
         self.classes_, indices = np.unique(y, return_inverse=True)
         if self.class_weight is not None:
-            weight = checked_weights(sample_weight, len(y))
+            weight = checked_weights(sample_weight, len(indices))
             by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
             if self.class_weight == "balanced" and weight is not None:
                 totals = np.bincount(indices, weight)

@@ -47,7 +47,7 @@ class Column:
 
     @property
     def seldom_repeats(self) -> bool:
-        filled = np.count_nonzero(~np.isnan(self.values))
+        filled = int(np.count_nonzero(~np.isnan(self.values)))
         return (self.distinct == filled >= 5) or (self.distinct > max(20, filled / 2))
 
 
@@ -132,5 +132,5 @@ def _varies_with(values: Floats, target: NDArray[np.generic], has_classes: bool)
     steps = np.diff(along)
     if has_classes:
         shares = np.unique(along, return_counts=True)[1] / len(along)
-        return len(shares) < np.count_nonzero(steps) < 0.3 * len(along) * (1 - shares @ shares)
+        return bool(len(shares) < np.count_nonzero(steps) < 0.3 * len(along) * (1 - shares @ shares))
     return bool(steps.min() < 0 < steps.max() and np.mean(steps**2) < along.var())

@@ -91,7 +91,7 @@ def _several(columns: Sequence[pd.Series], task: str | None, decimal: str | None
 
 def is_one_hot(columns: Sequence[pd.Series], decimal: str | None) -> bool:
     """Whether each filled row has a 1 in exactly one of the columns, and 0 in the others."""
-    totals = sum(_flags(column, decimal) for column in columns)
+    totals = np.sum([_flags(column, decimal) for column in columns], axis=0)
     return len(columns) <= limits.CLASSES and set(np.unique(totals[~np.isnan(totals)])) == {1}
 
 

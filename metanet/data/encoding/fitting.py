@@ -30,7 +30,8 @@ def fit_encoding(
     train = table.take(rows)
     candidates = [name for name in train.names if name not in targets and name not in unused]
     features: list[Feature] = []
-    ignored, notes, counters = dict(unused), [], []
+    notes: list[str] = []
+    ignored, counters = dict(unused), []
     for name in candidates:
         column = read_column(train[name], train.decimal, as_written=name in keep)
         alone = len(candidates) == 1

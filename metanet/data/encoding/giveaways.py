@@ -39,8 +39,8 @@ def giveaways(train: Split, encoding: Encoding) -> list[str]:
             borders = 0 if is_category else len(np.unique(y))
             tells = expected >= max(10, 5 * borders) and differences.sum() - borders <= 0.02 * expected
         else:
-            borders = 0 if is_category else 12 / len(y) ** 2
-            tells = len(differences) >= _FEWEST_ROWS / 2 and (differences.sum(0) < (0.005 + borders) * expected).any()
+            spacing = 0 if is_category else 12 / len(y) ** 2
+            tells = len(differences) >= _FEWEST_ROWS / 2 and (differences.sum(0) < (0.005 + spacing) * expected).any()
         if tells:
             found.append(feature.name)
     return found
