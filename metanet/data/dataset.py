@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metanet.core.support import settings
@@ -37,7 +37,7 @@ class Dataset:
     credit: str = ""
     notes: tuple[str, ...] = ()
     splitting: str = "as given."
-    previous: NDArray[Any] | None = None
+    previous: NDArray[np.number] | None = None
     # No argument, so that a copy with other rows cannot be resampled from the table that it no longer stands for.
     _splitter: Splitter | None = field(default=None, init=False)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from metanet.core.support.errors import MetanetError
@@ -19,7 +20,7 @@ from metanet.data.reading.table import Table
 
 def fit_encoding(
     table: Table,
-    rows: NDArray[Any],
+    rows: NDArray[np.intp],
     targets: Sequence[str],
     classes: tuple[Label, ...],
     y: NDArray[Any],
