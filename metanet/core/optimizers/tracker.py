@@ -21,7 +21,7 @@ class Tracker:
     `source` is the problem itself. Read its attributes, but evaluate only through the tracker.
     """
 
-    transient = ("source", "workers", "dim", "bounds", "label", "_limit", "_takes", "may_widen")
+    transient = ("source", "workers", "dim", "bounds", "label", "_limit", "_takes_cutoff", "_threaded", "may_widen")
 
     def __init__(self, source: Problem, label: str, workers: Workers | None = None) -> None:
         self.source, self.label, self.workers = source, label, workers
@@ -34,8 +34,8 @@ class Tracker:
         # Each part of a hybrid counts for itself, so parts can run side by side with no lock and no race for the lead.
         self.parts: dict[str, Tracker] = {}
         self._limit = 0
-        optional = ("evaluate", "cutoff"), ("evaluate", "workers"), ("gradient", "workers"), ("validate", "workers")
-        self._takes = {pair for pair in optional if source.takes(*pair)}
+        self._takes_cutoff = source.takes("evaluate", "cutoff")
+        self._threaded = {name for name in ("evaluate", "gradient", "validate") if source.takes(name, "workers")}
         self.may_widen = bool(self.bounds and not source.is_network and bounds.open_coordinates(self.bounds).any())
         self._searched: Box | None = None
         self._widened: Box | None = None
@@ -58,8 +58,15 @@ class Tracker:
 
     def _leader(self) -> "Tracker":
         """The tracker that holds `best`. Among equals it is the first that did not merely receive the point."""
-        holders = [member for member in self.family() if member._best]
-        return min(holders, key=lambda member: (member._best and member._best.f, member._finder == ""), default=self)
+        leader = self
+        for part in self.parts.values():
+            rival = part._leader() if part.parts else part
+            if rival._best and (not leader._best or rival._rank() < leader._rank()):
+                leader = rival
+        return leader
+
+    def _rank(self) -> tuple[Any, bool]:
+        return self._best and self._best.f, self._finder == ""
 
     def evaluate(self, x: ArrayLike, cutoff: ArrayLike | None = None) -> Values:
         """The value of each row of `x`. Rows outside the bounds are moved onto them first, in place.
@@ -70,19 +77,18 @@ class Tracker:
         if not len(points):
             return np.empty(0)
         try:
-            if self.workers and ("evaluate", "workers") not in self._takes:
-                values = each_value(self.source.evaluate, points[:, None], self.workers)
-            elif cutoff is not None and ("evaluate", "cutoff") in self._takes:
-                values = self._call("evaluate", points, cutoff=cutoff)
+            if not self.workers:
+                cuts = cutoff is not None and self._takes_cutoff
+                values = self.source.evaluate(points, cutoff=cutoff) if cuts else self.source.evaluate(points)  # type: ignore[call-arg]
+            elif "evaluate" in self._threaded:
+                values = self._call("evaluate", points, **({"cutoff": cutoff} if self._takes_cutoff else {}))
             else:
-                values = self._call("evaluate", points)
+                values = each_value(self.source.evaluate, points[:, None], self.workers)
         except BaseException as error:
             if len(values := vars(error).pop("values_so_far", ())):
                 self._record(points, values)
             raise
-        if type(values) is not np.ndarray or values.dtype != np.float64 or values.shape != (len(points),):
-            values = as_numbers(values, len(points), "evaluate")
-        return self._record(points, values)
+        return self._record(points, as_numbers(values, len(points), "evaluate"))
 
     def evaluate_inside(self, x: Vector) -> float:
         """The value of one point that is known to be within the bounds, at a fraction of `evaluate`'s overhead."""
@@ -124,9 +130,10 @@ class Tracker:
 
     def offer(self, x: Vector, f: float, finder: str | None = None) -> bool:
         """Keeps an evaluated point if it is the best so far, and says whether it was."""
-        if is_best := f == f and (self._best is None or f < self._best.f):
-            self._best, self._finder = Point(x.copy(), float(f)), finder
-        return bool(is_best)
+        if f != f or (self._best is not None and f >= self._best.f):
+            return False
+        self._best, self._finder = Point(x.copy(), float(f)), finder
+        return True
 
     def receive(self, population: Population) -> bool:
         """Notes points that were evaluated elsewhere, and says whether one is the best so far."""
@@ -151,12 +158,15 @@ class Tracker:
         return bool(wider)
 
     def mirror(self, x: Points) -> NDArray[np.bool_] | None:
-        """Folds `x` back in at the bounds, in place. Returns which coordinates moved, or None if none did."""
-        return bounds.mirror(x, self.bounds)
+        """Folds `x`, (n, dim), back in at the bounds, in place. Returns which coordinates moved, or None if none did."""
+        if self.bounds and bounds.mirror(x, *self.bounds, moved := np.empty(x.shape, np.bool_)):
+            return moved
+        return None
 
     def halfway(self, x: Points, parents: Points) -> None:
         """Puts each coordinate of `x` that is out of bounds midway between its parent's and the bound, in place."""
-        bounds.halfway(x, parents, self.bounds)
+        if self.bounds:
+            bounds.halfway(x, parents, *self.bounds)
 
     def for_part(self, key: str, label: str) -> "Tracker":
         """The tracker for a part that starts, or starts afresh. What it finds is credited to `label` in the history."""
@@ -182,7 +192,7 @@ class Tracker:
         self._limit = self.spent + n
 
     def _call(self, method: str, x: Points, **options: Any) -> Any:
-        if self.workers and (method, "workers") in self._takes:
+        if self.workers and method in self._threaded:
             options["workers"] = self.workers
         return getattr(self.source, method)(x, **options)
 
@@ -206,8 +216,8 @@ class Tracker:
     def _record(self, points: Points, values: Values) -> Values:
         self.spent += len(values)
         lowest = values.argmin()
-        if values[lowest] == values[lowest]:  # argmin finds a NaN before any number
-            self.offer(points[lowest], values[lowest])
+        if (least := values.item(lowest)) == least:  # argmin finds a NaN before any number
+            self.offer(points[lowest], least)
             return values
         for point, value in zip(points, values, strict=False):
             self.offer(point, value)

@@ -50,9 +50,11 @@ class Population(NamedTuple):
 
 
 def as_numbers(returned: Any, count: int | None, source: str) -> Values:
-    """What a user's code returned, as a flat array of its own. A masked value is NaN."""
+    """What a user's code returned, as a flat array. A masked value is NaN."""
+    if type(returned) is np.ndarray and returned.shape == (count,) and returned.dtype.char == "d":
+        return returned.copy()  # The user's code may write to it again.
     try:
-        numbers = np.array(_real(returned), dtype=np.float64).reshape(-1)
+        numbers = np.array(_real(returned), np.float64).ravel()
     except (TypeError, ValueError):
         raise MetanetError(f"{source} must return real numbers, but returned {returned!r:.80}.") from None
     if count is not None and numbers.size != count:
@@ -85,7 +87,7 @@ def _real(value: Any) -> Any:
 def as_points(candidates: ArrayLike, dim: int, name: str = "Candidates") -> Points:
     """Candidates as a contiguous (n, dim) array. One vector counts as one candidate."""
     try:
-        points = np.ascontiguousarray(_real(candidates), dtype=np.float64)
+        points = np.ascontiguousarray(candidates if type(candidates) is np.ndarray else _real(candidates), np.float64)
     except (TypeError, ValueError) as error:
         raise MetanetError(f"{name} must be numbers in the shape (n, {dim}): {error}") from error
     if points.ndim > 2 or points.shape[-1] != dim:

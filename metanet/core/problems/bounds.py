@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from metanet.core.problems.arrays import Box, Points, Vector
 from metanet.core.problems.problem import Problem
+from metanet.core.support.jit import compiled
 
 # Solvers take a bound this far off to mean "none", and so do the people who come from them.
 _ENDLESS = 1e19
@@ -45,18 +46,24 @@ def widened(searched: Box, best: Vector, bounds: Box) -> Box | None:
     return np.maximum(wider[0], bounds[0]), np.minimum(wider[1], bounds[1])
 
 
-def mirror(x: Points, bounds: Box | None) -> NDArray[np.bool_] | None:
-    if bounds is None or not (outside := (x < bounds[0]) | (x > bounds[1])).any():
-        return None
-    columns, strays = outside.nonzero()[-1], x[outside]
-    low, high = bounds[0][columns], bounds[1][columns]
-    wall, width = np.where(strays < low, low, high), high - low
-    with np.errstate(invalid="ignore"):  # A width of 0, or an infinite point, gives NaN, which fmax drops.
-        depth = np.abs(strays - wall) % (2 * width)
-        x[outside] = wall + np.copysign(np.fmax(np.minimum(depth, 2 * width - depth), 0), wall - strays)
-    return outside
+@compiled
+def mirror(x: Points, low: Vector, high: Vector, moved: NDArray[np.bool_]) -> bool:
+    assert x.shape[1] == len(low)
+    for row in range(len(x)):
+        for index in range(len(low)):
+            value, width = x[row, index], high[index] - low[index]
+            moved[row, index] = value < low[index] or value > high[index]
+            if moved[row, index]:
+                wall, inward = (low[index], 1.0) if value < low[index] else (high[index], -1.0)
+                depth = abs(value - wall) % (2 * width)  # NaN for a width of 0 or an infinite point
+                x[row, index] = wall + inward * min(depth, 2 * width - depth) if depth > 0 else wall
+    return bool(moved.any())
 
 
-def halfway(x: Points, parents: Points, bounds: Box | None) -> None:
-    if bounds is not None and (outside := (x < bounds[0]) | (x > bounds[1])).any():
-        np.copyto(x, (parents + np.clip(x, *bounds)) / 2, where=outside)
+@compiled
+def halfway(x: Points, parents: Points, low: Vector, high: Vector) -> None:
+    assert x.shape == parents.shape and x.shape[1] == len(low)
+    for row in range(len(x)):
+        for index in range(len(low)):
+            inside = min(max(x[row, index], low[index]), high[index])
+            x[row, index] = inside if inside == x[row, index] else (parents[row, index] + inside) / 2

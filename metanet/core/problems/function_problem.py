@@ -61,8 +61,13 @@ class FunctionProblem(Problem):
         return np.concatenate([*spread(partial(FunctionProblem.evaluate, self), pieces, workers)])
 
     def evaluate_one(self, x: Vector) -> float:
-        is_plain = not self.vectorized and type(self).evaluate is FunctionProblem.evaluate
-        return self._value(x.copy()) if is_plain else super().evaluate_one(x)
+        if type(self).evaluate is not FunctionProblem.evaluate:
+            return super().evaluate_one(x)
+        return (
+            as_numbers(self.function(x[None].copy()), 1, "The function").item()
+            if self.vectorized
+            else self._value(x.copy())
+        )
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         if self._gradient is None:

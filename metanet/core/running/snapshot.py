@@ -89,7 +89,7 @@ class Snapshot:
             raise _refusal(path, f"a {type(value).__name__}")
         state = {name: item for name, item in vars(value).items() if name not in _transient(value)}
         kind = self._class_of(value, path)
-        node = {"object": kind, "state": {k: self._encode(v, f"{path}.{k}") for k, v in state.items()}}
+        node: dict[str, Any] = {"object": kind, "state": {k: self._encode(v, f"{path}.{k}") for k, v in state.items()}}
         if isinstance(value, Optimizer):
             node["version"] = value.state_version
             # All that a later version of this search can be sure to understand. A hybrid's is in its parts.

@@ -72,7 +72,7 @@ def check_fields(configured: Any) -> None:
     """Checks each field of a dataclass against its annotation and its `setting` range."""
     for field in fields(configured):
         rules = {key: field.metadata.get(key) for key in ("low", "high", "above", "choices")}
-        check(field.name, getattr(configured, field.name), _type_of(type(configured), field.name), **rules)
+        check(field.name, getattr(configured, field.name), _type_of(configured.__class__, field.name), **rules)
 
 
 def fields(configured: Any) -> list[dataclasses.Field[Any]]:
