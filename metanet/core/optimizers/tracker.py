@@ -158,7 +158,7 @@ class Tracker:
         return bool(wider)
 
     def mirror(self, x: Points) -> NDArray[np.bool_] | None:
-        """Folds `x`, (n, dim), back in at the bounds, in place. Returns which coordinates moved, or None if none did."""
+        """Folds `x`, (n, dim), back in at the bounds, in place. Returns which coordinates moved, if any did."""
         if self.bounds and bounds.mirror(x, *self.bounds, moved := np.empty(x.shape, np.bool_)):
             return moved
         return None
