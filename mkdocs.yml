@@ -24,6 +24,7 @@ nav:
   - Optimizers:
       - minimize.md
       - networks.md
+      - problems.md
       - algorithms.md
       - hybrids.md
       - plugins.md

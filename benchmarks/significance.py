@@ -7,12 +7,13 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
 import metanet
 from metanet.study import Study
 
 TARGET = 0.07
-ROWS, INPUTS = (60, 300), (2, 8)
+ROWS, INPUTS = (60, 240), (2, 4)
 
 
 def table(rng: np.random.Generator, rows: int, signal: float) -> pd.DataFrame:
@@ -34,8 +35,12 @@ def main() -> None:
     def study(rows: int, signal: float, seed: int) -> Study:
         return metanet.compare(table(rng, rows, signal), seed=seed, **arguments)
 
-    found = sum(study(rng.integers(*ROWS), 0, seed).pairs.better.notna().any() for seed in range(tables))
-    print(f"Noise: a difference on {found} of {tables} tables, {found / tables:.1%}. Target: at most {TARGET:.0%}.")
+    seeds = tqdm(range(tables), mininterval=10)
+    found = sum(study(rng.integers(*ROWS), 0, seed).pairs.better.notna().any() for seed in seeds)
+    print(
+        f"Noise: a difference on {found} of {tables} tables, {found / tables:.1%}. Target: at most {TARGET:.0%}.",
+        flush=True,
+    )
 
     for rows in (150, 600):
         pairs = pd.concat([study(rows, 4, seed).pairs.assign(table=seed) for seed in range(tables // 10)])

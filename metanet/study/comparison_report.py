@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metanet.study import figures
 from metanet.study.measures import METRICS
 from metanet.study.report import Picture, Report, Section
 from metanet.study.results import Results
@@ -59,13 +60,6 @@ def _method(study: Results) -> str:
     return " ".join([*sentences, f"Tests are two-sided, at the {LEVEL:.0%} level after Holm's correction."])
 
 
-def _draw(figure: str, *arguments: Any, **options: Any) -> Any:
-    """Matplotlib is loaded only if the report is saved."""
-    from metanet.study import figures
-
-    return getattr(figures, figure)(*arguments, **options)
-
-
 class _Parts:
     """A study's tables and pictures, with its algorithms under their short names."""
 
@@ -105,7 +99,7 @@ class _Parts:
             Picture(
                 "critical-difference",
                 "Mean ranks. A bar joins algorithms that were tested against each other, and not told apart.",
-                partial(_draw, "critical_difference_figure", ranking, self.named),
+                partial(figures.critical_difference_figure, ranking, self.named),
             ),
         ]
         return [Section("Across data sets", parts)]
@@ -116,6 +110,8 @@ class _Parts:
         runs = study.runs[study.runs.dataset == dataset]
         own_loss = runs.algorithm.isin([cell.algorithm for cell in study.design.cells if cell.spec == "auto"])
         runs = runs.assign(train_loss=runs.train_loss.mask(own_loss))
+        if not study.design.subjects[dataset].unit:
+            runs = runs.drop(columns="weights")
         metric = study.design.subjects[dataset].metric
         others = ("train_loss", f"validation_{metric}", f"test_{metric}", "test_error", "weights", "seconds")
         table = table.rename(columns={"sd": "s.d."})
@@ -147,11 +143,11 @@ class _Parts:
                         study.described(dataset, column).label,
                         scored.assign(series=scored.series.map(self.named)),
                     )
-                    draw = partial(_draw, "sweep_figure", scored, column, varied, label, title=dataset)
+                    draw = partial(figures.sweep_figure, scored, column, varied, label, title=dataset)
                     yield Picture(f"sweep-{column}-{dataset}", f"The mean {label}, with bars of one s.d.", draw)
         same: dict[str, Any] = {"title": dataset, "names": [*map(self.named, study.algorithms)]}
         samples, baseline = self._renamed(study.samples(dataset)), pd.Series(study.baseline(dataset)).mean()
-        draw = partial(_draw, "box_figure", samples, measure.label, baseline=baseline, **same)
+        draw = partial(figures.box_figure, samples, measure.label, baseline=baseline, **same)
         yield Picture(f"box-{dataset}", f"The {measure.label} of each run.", draw)
 
         if curves := study.curves(dataset):
@@ -160,7 +156,7 @@ class _Parts:
                 plots.insert(0, ("validation", f"validation_{metric}", "evaluations"))
             for y, column, x in plots:
                 label = study.described(dataset, column).label
-                draw = partial(_draw, "convergence_figure", self._renamed(curves), label, x=x, y=y, **same)
+                draw = partial(figures.convergence_figure, self._renamed(curves), label, x=x, y=y, **same)
                 yield Picture(f"{y}-by-{x}-{dataset}", f"The {label} reached so far, against {x}. {_BAND}", draw)
 
     def _with_means(

@@ -65,15 +65,15 @@ def convergence_figure(
 
 
 def _quartiles(runs: Sequence[Points], across: int, up: int) -> Points:
-    """Rows of the places, and the three quartiles there. The places are where the longest record was measured."""
+    """Rows of the places, and the three quartiles there. The places are where the longest run was measured."""
     measured = [run[np.isfinite(run[:, up]) & (run[:, across] > 0)] for run in runs]
     if not (measured := [run for run in measured if len(run)]):
         return np.empty((4, 0))
-    longest = max(measured, key=len)
+    longest = max(measured, key=lambda run: run[-1, 0])
     places = longest[:, across]
     if across:  # the typical time at which those evaluations were reached
         places = np.median([np.interp(longest[:, 0], run[:, 0], run[:, across]) for run in measured], axis=0)
-    places = np.unique(np.append(places, max(run[-1, across] for run in measured)))
+    places = np.unique(places)
     # A run that has ended holds its last value.
     values = [np.interp(np.log(places), np.log(run[:, across]), run[:, up]) for run in measured]
     return np.vstack([places, np.percentile(values, [25, 50, 75], axis=0)])

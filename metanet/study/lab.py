@@ -184,7 +184,7 @@ class Lab:
     def _load_drawing(self) -> None:
         """Matplotlib takes a second to import, which need not come after the runs."""
         if self.folder is not None:
-            for module in ("metanet.study.figures", "matplotlib.backends.backend_pdf"):
+            for module in ("metanet.study.comparison_report", "matplotlib.backends.backend_pdf"):
                 import_module(module)
 
 

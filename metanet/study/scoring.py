@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,15 @@ class Predictions:
     weight: Any
     objective: Objective
 
-    def score(self, metric: Callable[..., Any], **options: Any) -> float:
+    def score(self, metric: Callable[..., Any], **options: Any) -> Any:
         return metric(self.true, self.predicted, sample_weight=self.weight, **options)
+
+    @cached_property
+    def by_class(self) -> dict[str, Any]:
+        """Each class's recall and F1, or NaN. One call serves four metrics, as a call can outlast a small run."""
+        labels = np.arange(self.objective.classes)
+        _, recall, f1, _ = self.score(metrics.precision_recall_fscore_support, labels=labels, zero_division=np.nan)
+        return {"recall": recall, "f1": f1}
 
 
 def own_metric(objective: Objective) -> str:
@@ -113,12 +121,10 @@ def _rmse(rows: Predictions) -> float:
     return math.sqrt(rows.score(metrics.mean_squared_error))
 
 
-def _recall(rows: Predictions, of_class: int) -> float:
-    return rows.score(metrics.recall_score, pos_label=of_class, zero_division=np.nan)
-
-
 def _f1(rows: Predictions) -> float:
-    return rows.score(metrics.f1_score, average="binary" if rows.objective.classes == 2 else "macro", zero_division=0)
+    """Of the second of two classes; with more, the mean over those that occur or are predicted."""
+    each = rows.by_class["f1"]
+    return np.nan_to_num(each[1]) if len(each) == 2 else np.nanmean(each)
 
 
 def _auc(rows: Predictions) -> float:
@@ -147,11 +153,11 @@ def _users_loss(rows: Predictions) -> float:
 _SCORERS: dict[str, Callable[[Predictions], float]] = {
     "error": _error,
     "accuracy": lambda rows: rows.score(metrics.accuracy_score),
-    "balanced_error": lambda rows: 1 - rows.score(metrics.balanced_accuracy_score),
+    "balanced_error": lambda rows: 1 - np.nanmean(rows.by_class["recall"]),
     "f1": _f1,
     "auc": _auc,
-    "sensitivity": lambda rows: _recall(rows, 1),
-    "specificity": lambda rows: _recall(rows, 0),
+    "sensitivity": lambda rows: rows.by_class["recall"][1],
+    "specificity": lambda rows: rows.by_class["recall"][0],
     "cost": _cost,
     "loss": _users_loss,
     "mae": lambda rows: rows.score(metrics.mean_absolute_error),

@@ -39,17 +39,16 @@ def _algorithm_of(label: str) -> str:
 
 def setup_facts(study: Results, short: Mapping[str, str]) -> dict[str, str]:
     design = study.design
-    varied = {design.varied, *design.also_varied}
-    networks = "as varied" if varied & {"hidden", "activation", "bits"} else ""
     facts = {
-        "Network": networks or _by_dataset(study, [(cell, cell.network) for cell in design.cells]),
-        "Loss": "as varied" if "loss" in varied else _by_dataset(study, [(cell, cell.loss) for cell in design.cells]),
+        "Network": _by_dataset(study, [(cell, cell.network) for cell in design.cells]),
+        "Loss": _by_dataset(study, [(cell, cell.loss) for cell in design.cells]),
         "Budget": _by_dataset(study, [(cell, _budget(cell)) for cell in design.cells]),
         "Runs": _by_dataset(study, [(cell, f"{len(cell.seeds):,} of each algorithm") for cell in design.cells]),
         "Splits": _by_dataset(study, [(cell, design.subjects[cell.dataset].splitting) for cell in design.cells]),
         "Control": shortened(design.control, short),
         **{name: spec for spec, name in short.items()},
         "Command": design.command,
+        "Note": design.note,
     }
     return {name: fact for name, fact in facts.items() if fact}
 

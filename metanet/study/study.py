@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from metanet.core.support.files import PathLike, local_path
-from metanet.study.comparison_report import comparison_report
 from metanet.study.folder import StudyFolder
 from metanet.study.report import Report
 from metanet.study.results import Results
@@ -26,6 +25,8 @@ class Study(Results):
 
     def report(self) -> Report:
         """The verdict, tables and figures."""
+        from metanet.study.comparison_report import comparison_report  # it loads matplotlib, which is slow
+
         return comparison_report(self)
 
     def save_report(self, folder: PathLike) -> None:

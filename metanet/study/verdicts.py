@@ -18,7 +18,7 @@ def verdict(study: Results, named: Namer = str) -> list[str]:
         lines.append(_across_sets(study.ranking, named))
     if (choice := study.recommended) is not None:
         reason = "the best mean" if study.ranking is None else "the best mean rank"
-        lines.append(f"Recommended: {named(choice)}, which has {reason}. No test row took part in that choice.")
+        lines.append(f"Recommended: {named(choice)}, which has {reason}. No test score had a say.")
     return lines
 
 
@@ -34,7 +34,7 @@ def _on_one_set(study: Results, dataset: str, named: Namer) -> list[str]:
         text = f"On {dataset}, {_have(leaders, named)} the {best} mean {measure.name}, {measure.spell(mean)}"
     on_test = measure.column.replace("validation", "test")
     if on_test != measure.column and on_test in study.runs and leader in (tests := study.samples(dataset, on_test)):
-        text += f" (on the test rows, {named(leader)} has {measure.spell(tests[leader].mean())})"
+        text += f" (on the test rows, {measure.spell(tests[leader].mean())})"
     sentences = [f"{text}."]
     if measure.sign * (mean - baseline) >= -1e-12:
         sentences.append(f"That is no better than the baseline, {measure.spell(baseline)}.")
@@ -61,8 +61,9 @@ def _tests(study: Results, dataset: str, subject: str, runs: pd.Series, named: N
     name, where = named(subject), " on this one split" * (bool(on.unit) and on.test_ratio is None)
     sentences = [f"{name} is significantly better than {series(beaten)}{where}."] if beaten else []
     if ahead:
-        sentences.append(f"{name} does significantly worse than {series(ahead)} in most runs{where}.")
+        sentences.append(f"{name} is significantly worse than {series(ahead)}{where}.")
     if level:
+        name = "it" if sentences else name
         sentences.append(f"No significant difference was found between {name} and {series(level, 'or')}.")
     return sentences
 

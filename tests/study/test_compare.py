@@ -98,7 +98,7 @@ def test_a_control_is_tested_against_each_of_the_others_and_nothing_else_is():
     pairs = study.pairs[study.pairs.dataset == "sphere"]
     assert list(zip(pairs["first"], pairs.second, strict=True)) == [("de", "random"), ("de", "lbfgs")]
     assert pairs.p_holm.min() == pytest.approx(2 * 2 / 252) and list(study.ranking.pairs["first"]) == ["de", "de"]
-    assert "de does significantly worse than lbfgs" in study.verdict and "Friedman's test" in study.verdict
+    assert "de is significantly worse than lbfgs" in study.verdict and "Friedman's test" in study.verdict
 
 
 def test_a_score_to_maximize_is_judged_on_validation_in_its_own_sign():
