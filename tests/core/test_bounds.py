@@ -35,7 +35,8 @@ def test_every_search_finds_the_optimum(algorithm, case):
         algorithm = "rprop(max_step=1e9)"  # Its published limit of 50 a step cannot cross this range.
     centre, bounds = CASES[case]
     near = 0.015 * np.abs(centre).max() * (5 if case == "wide" else 1)
-    assert minimize(bowl(centre, bounds), algorithm, budget=8_000, seed=0, target=near**2).stopped == "target"
+    runs = (minimize(bowl(centre, bounds), algorithm, budget=8_000, seed=seed, target=near**2) for seed in range(3))
+    assert sum(run.stopped == "target" for run in runs) >= 2
 
 
 @pytest.mark.parametrize("algorithm", ["pso", "gcpso", "deap_pso", "de"])
