@@ -21,6 +21,10 @@ from metanet.study.records import ONE_SPLIT, Design, Records, RunRecord
 FORMAT_VERSION = 2
 #: Where a design in format 1 is kept when a command replaces it. No command of today would write it again.
 OLD_DESIGN = "study-format-1.json"
+OLD_SPLITS = (
+    "For the same splits, add --no-resample to its command, and for a file or a frame --shuffle too "
+    "(in Python, resample=False and shuffle=True)."
+)
 _OUTPUTS = ("report.html", "runs.csv", "table.csv", "figures", "tables")
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
@@ -157,8 +161,5 @@ def _from_format_1(design: Design) -> Design:
     for subject in tables:
         subject.splitting = ONE_SPLIT
     if tables and not design.command.startswith("metanet reproduce"):
-        design.note = (
-            "This study was stored in format 1. For the same splits, add --no-resample to its command, and for a file "
-            "or a frame --shuffle too (in Python, resample=False and shuffle=True)."
-        )
+        design.note = f"This study was stored in format 1. {OLD_SPLITS}"
     return design

@@ -20,7 +20,7 @@ from metanet.core.support.fingerprints import digest
 from metanet.core.support.interrupts import termination_as_interrupt
 from metanet.study import reuse
 from metanet.study.experiment import Experiment
-from metanet.study.folder import OLD_DESIGN, StudyFolder
+from metanet.study.folder import OLD_DESIGN, OLD_SPLITS, StudyFolder
 from metanet.study.records import Cell, Design, Records, RunPlan, RunRecord
 from metanet.study.report import Report
 from metanet.study.scheduling import Finished, Task, perform_all
@@ -119,7 +119,8 @@ class Lab:
         self._holding.enter_context(self.folder.claimed(self.notify))
         self._records, self._is_claimed = self.folder.read_records(), True
         if self.folder.keep_old_design():
-            self.notify(f"The earlier study here, in format 1, now opens as {self.folder.path / OLD_DESIGN}.")
+            kept = self.folder.path / OLD_DESIGN
+            self.notify(f"The study here is in format 1, so its runs are not reused. It opens as {kept}. {OLD_SPLITS}")
 
     def _identify(self, experiments: Sequence[Experiment], cells: list[Cell]) -> None:
         """Gives each cell the identity of the stored runs that still hold, or else a new one."""

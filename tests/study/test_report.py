@@ -210,6 +210,10 @@ def test_a_sweep_curve_is_the_mean_at_each_value_in_order():
     assert sweep_figure(runs, "score", "colony", "").axes[0].lines[0].get_xydata().tolist() == [[10, 7], [30, 2]]
 
 
+def test_study_plugins_may_call_a_reports_table_table():
+    assert metanet.study.Table is ReportTable
+
+
 def test_latex_wraps_sentences_and_sets_numbers_to_the_right():
     frame = pd.DataFrame({"set": ["iris"], "mean": [1.5], "finding": ["The limit has no effect from about 30 upward"]})
     assert r"\begin{tabular}{lrp{0.55\linewidth}}" in ReportTable("", "", frame).latex()
@@ -217,7 +221,7 @@ def test_latex_wraps_sentences_and_sets_numbers_to_the_right():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_latex_compiles_a_wide_table_of_awkward_names_within_the_page(tmp_path):
-    names = [MARKUP, FORMULA, TEX, r"[a] \input{b} #1 ~^|", "*Größe ± 1"]
+    names = [MARKUP, FORMULA, TEX, r"[a] \input{b} #1 ~^|", "*Größe ± 1", "† R²"]
     frame = pd.DataFrame({"name": names} | {f"error on set {number} (%)": 1.5 for number in range(8)})
     table = ReportTable("", TEX, frame, bold={(2, 0)}).latex()
     document = rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{table}\end{{document}}"
