@@ -137,7 +137,7 @@ class ToolboxGA(Generational):
         members = from_points(Arrayed if self.arrays else Listed, self.x, np.arange(1.0, size + 1))
         with metanet.PrivateGenerators(np.random.default_rng(0)).in_use():
             picked = [one for _ in range(1 + 500 // size) for one in self.toolbox.select(list(members), size)]
-        return np.mean([one.fitness.values[0] - 1 for one in picked] or 0) > 0.58 * (size - 1)
+        return float(np.mean([one.fitness.values[0] - 1 for one in picked] or 0)) > 0.58 * (size - 1)
 
     def ask(self) -> Points:
         from deap import algorithms
