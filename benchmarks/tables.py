@@ -14,7 +14,7 @@ from common import print_header, print_row, run_parts, verdict
 
 import metanet
 
-SEEDS = 12
+SEEDS = 40
 Tables = tuple[pd.DataFrame, pd.DataFrame]
 
 

@@ -134,7 +134,7 @@ class Dataset:
             f"({len(self.train):,} training, {len(self.validation):,} validation, {len(self.test):,} test)",
             f"Split: {self.splitting}",
             f"Target: {listing(encoding.targets)} ({self.task}{classes})",
-            f"Inputs: {self.inputs:,}, from {len(encoding.features):,} columns",
+            f"Inputs: {self.inputs:,}, from {len(encoding.features):,} column" + "s" * (len(encoding.features) > 1),
             *(f"  {role}: {listing(names)}" for role, names in by_role.items()),
             *self.notes,
         ]

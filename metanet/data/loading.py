@@ -88,6 +88,8 @@ def load_dataset(
         dropped += [name for name in table.unused if name not in (*dropped, *kept, *targets)]
     if not targets or set(targets) & set(dropped):
         raise MetanetError("The target cannot be dropped.")
+    if not table.named and isinstance(source, str | os.PathLike):
+        table = replace(table, notes=(*table.notes, "No header was found, so the first row is data too."))
     held_out = [
         _held_out(role, choice, table, targets, encoding)
         for role, choice in (("validation", validation), ("test", test))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
-from metanet.data.cells.text import first_cell, listing
+from metanet.data.cells.text import distinct_texts, first_cell, listing
 from metanet.data.columns.options import option
 from metanet.data.columns.targets import class_indices, has_target, one_hot_block, read_targets, target_values
 from metanet.data.dataset import Dataset
@@ -95,7 +95,9 @@ class Preparation:
                 if own is not None:
                     splits.append(_encode_own(encoding, own, notify, sparse))
                     continue
-                x = encoding.encode(replace(self.table.take(part), named=True, notes=()), notify, sparse=sparse)
+                x = encoding.encode(
+                    replace(self.table.take(part), named=True, notes=()), notify, sparse=sparse, held_out=True
+                )
                 groups, times = _at(self.ties.groups, part), _at(self.ties.times, part)
                 splits.append(Split(x, encoded[part], _at(weight, part), groups, times))
         notes += self._split_notes(splits, encoding)
@@ -168,7 +170,12 @@ class Preparation:
             yield f"{name!r} alone gives the target away. If new rows will not have it, use {option('drop', name)}."
         if self.classes and (unseen := np.setdiff1d(test.y, train.y)).size:
             yield f"Classes in the test rows but no training row: {listing(self.classes[each] for each in unseen)}."
-        if self.own[2] is not None and isinstance(train.x, np.ndarray):
+        own, ids = self.own[2], self.ties.id_column
+        if own is not None and ids in self.table.names and (theirs := own.find(ids)) is not None:
+            known = set(distinct_texts(self.table[str(ids)])[1]) - {""}
+            if shared := known.intersection(distinct_texts(own[theirs])[1]):
+                yield f"{len(shared):,} values of {ids!r} are in your test rows too, which flatters the score."
+        if own is not None and isinstance(train.x, np.ndarray):
             copies = find_copies(list(np.concatenate([train.x, test.x]).T), np.concatenate([train.y, test.y]))
             if copies is not None and (count := np.count_nonzero(copies[len(train) :] < len(train))):
                 yield f"{count:,} of your {len(test):,} test rows copy training rows, which flatters the score."

@@ -8,12 +8,20 @@ from numpy.typing import NDArray
 
 from metanet.data.cells.text import listing
 from metanet.data.dataset import Dataset
+from metanet.data.encoding.scales import tame_range
+from metanet.network.model import split_scores
 
 
 def advice(report: dict[str, Any], data: Dataset, predicted: NDArray[Any]) -> Iterator[str]:
-    """`predicted` holds the class given to each test row, or without any, to each training row."""
+    """`predicted` holds the class given to each test row, or without any, to each training row; or the test outputs."""
     score = report["score"] or {}
-    if (verdict := score.get("against_baseline", "better")) != "better":
+    if not data.encoding.classes and (wild := _wild_rows(data)).any() and not wild.all():
+        scores = split_scores(predicted[~wild], data.test.take(~wild), data.encoding)
+        yield (
+            f"Wild targets in {wild.sum():,} of the test rows sway that score. "
+            f"Without them the RMSE is {scores['rmse']:.3g}, and R² {scores['r2']:.3g}."
+        )
+    elif (verdict := score.get("against_baseline", "better")) != "better":
         searching = "-a auto, a larger --budget, " * (report["algorithm"] != "auto")
         yield (
             f"The model is {'not clearly' if verdict == 'unclear' else 'no'} better than the baseline. "
@@ -32,3 +40,11 @@ def advice(report: dict[str, Any], data: Dataset, predicted: NDArray[Any]) -> It
                 remedy += ", or give rare classes more say with --loss balanced_error or the classifier's class_weight="
             labels = listing(repr(classes[each]) for each in missed)
             yield f"The model never predicts {labels} on the {role} rows. {remedy}."
+
+
+def _wild_rows(data: Dataset) -> NDArray[np.bool_]:
+    """The test rows whose target lies far from all others. A series may simply have moved on."""
+    known = np.concatenate([data.train.y, data.validation.y]).astype(np.float64)
+    low, high = np.array([tame_range(target) for target in known.T]).T
+    wild = ((data.test.y < low) | (data.test.y > high)).any(axis=1)
+    return wild & (wild.sum() <= max(1, 0.1 * len(wild)))

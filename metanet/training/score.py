@@ -95,7 +95,7 @@ class Score:
 
 def _buckets(split: Split) -> NDArray[np.intp]:
     """Rows that depend on each other share a bucket: those of one group, or of one stretch of time."""
-    if split.times is not None:
+    if split.times is not None and len(np.unique(split.times)) > 2:
         moments = np.unique(split.times, return_inverse=True)[1]
         return moments * min(_PERIODS, moments.max() + 1) // (moments.max() + 1)
     units = np.arange(len(split)) if split.groups is None else np.unique(split.groups, return_inverse=True)[1]

@@ -59,7 +59,16 @@ def test_values_decide_the_task_and_then_whole_words(name, values, task):
 
 @pytest.mark.parametrize(
     "labels",
-    ["Na K Ca Mg", "NA K CA MG", "AABB AaBb aabb AAbb", "038 38 250.0 V45", "250 250.0 E11", "Mbps MBps", "Nat Ann"],
+    [
+        "Na K Ca Mg",
+        "NA K CA MG",
+        "NA EU APAC",
+        "AABB AaBb aabb AAbb",
+        "038 38 250.0 V45",
+        "250 250.0 E11",
+        "Mbps MBps",
+        "Nat Ann",
+    ],
 )
 def test_labels_that_are_each_common_stay_apart(tmp_path, labels):
     column = rng.choice(labels.split(), ROWS)
@@ -110,6 +119,11 @@ def test_a_wild_target_does_not_ruin_the_model(wild):
         model = metanet.train(data, "lbfgs" if seed else "auto", budget=1500, seed=0)
         np.testing.assert_allclose(model.predict({"x": [-1.0, 0.0, 1.0]}), [40, 50, 60], atol=1)
     assert load_dataset(frame, keep="y", test=0, validation=0).train.weight is None
+
+
+def test_a_code_for_unknown_in_many_rows_is_wild_too():
+    y = np.where(STEPS % 25, 50 + 10 * NOISE, -9999)
+    assert load_dataset((NOISE[:, None], y)).encoding.scales[0] == pytest.approx(10, abs=2)
 
 
 def test_a_long_tailed_target_is_seldom_called_wild():

@@ -119,11 +119,43 @@ def test_the_guess_of_a_group_can_be_overruled(options):
     assert not are_apart(*targets(data)) and not data.encoding.ignored
 
 
-@pytest.mark.parametrize("name", ["shop_id", "zip", "rooms"])
+@pytest.mark.parametrize("name", ["shop_id", "zip", "rooms", "ID_length"])
 def test_categories_and_counts_are_no_groups(name):
     values = np.random.default_rng(0).integers(0, 5 if name == "shop_id" else 40, 400)
     data = load_dataset(noise(400).assign(**{name: values}), target="y")
     assert data.train.groups is None and not data.encoding.ignored
+
+
+def test_a_school_subject_is_no_person():
+    assert not load_dataset(
+        noise(300).assign(subject=["art", "law", "bio", "maths", "music"] * 60), target="y"
+    ).encoding.ignored
+
+
+@pytest.mark.parametrize("mark", [list("uvwx"), pd.date_range("2024", periods=4)])
+def test_a_bookkeeping_column_hides_no_copies(mark):
+    frame = pd.concat([noise(80).assign(source=each, y=np.arange(80) + 0.5) for each in mark])
+    assert are_apart(*targets(load_dataset(frame, target="y")))
+
+
+@pytest.mark.parametrize("label", [None, "number", "text"])
+def test_people_are_known_by_what_does_not_change(label):
+    who = np.repeat(np.arange(60), 5)
+    frame = noise(300).assign(a=noise(60).a.to_numpy()[who], b=noise(60).b.to_numpy()[who])
+    frame = frame.assign(**{label: who * 7 if label == "number" else [f"k{n}" for n in who]} if label else {})
+    data = load_dataset(frame.assign(y=np.random.default_rng(0).permutation(60)[who] + 0.5), target="y")
+    assert are_apart(*targets(data)) and list(data.encoding.ignored) == [label] * bool(label)
+
+
+def test_measurements_that_follow_each_other_tie_no_rows():
+    celsius = np.random.default_rng(0).integers(0, 40, 200)
+    assert load_dataset(noise().assign(celsius=celsius, kelvin=celsius + 273), target="y").train.groups is None
+
+
+def test_people_in_ones_own_test_table_are_counted():
+    assert (
+        "40 values of 'patient_id' are in your test rows" in load_dataset(visits()[::2], test=visits()[1::2]).describe()
+    )
 
 
 def test_copies_under_another_id_join_their_groups():
@@ -144,6 +176,10 @@ DAYS = pd.date_range("2020-01-01", periods=120)
         (series(when=DAYS), {"drop": "when"}),
         (series(when=np.repeat(DAYS[:40], 3)), {}),
         (series(year=2015 + np.arange(120) // 24, month=np.arange(120) // 2 % 12 + 1), {}),
+        (series(year=2015 + np.arange(120) // 60, week=np.arange(120) % 60, day=1), {}),
+        (series(week=pd.date_range("2020", periods=120, freq="W").strftime("%G-W%V")), {}),
+        (series(period=[f"Q{n % 4 + 1} {1950 + n // 4}" for n in range(120)]), {}),
+        (series(period=[f"{1950 + n // 12}M{n % 12 + 1:02}" for n in range(120)]), {}),
         (series(Week=np.arange(120)), {}),
         (series(when=DAYS).sample(frac=1, random_state=0), {"time": "when"}),
         (series(tick=np.arange(120) * 0.1), {"time": "tick"}),
@@ -161,12 +197,14 @@ def test_a_series_is_tested_on_its_future(frame, options):
     [
         (series(when=DAYS), {"shuffle": True}),
         (series(when=DAYS).sample(frac=1, random_state=0), {}),
+        (series(day=np.arange(120) % 7), {}),
+        (series(date_of_birth=DAYS), {}),
         (series(years_of_experience=np.arange(120) / 4), {}),
         (series(hour=[f"{7 + n % 12}:00" for n in range(120)]), {}),
     ],
 )
 def test_other_tables_are_split_at_random(frame, options):
-    assert not is_tested_on_the_future(load_dataset(frame, **options))
+    assert not load_dataset(frame, **options).in_time_order
 
 
 def test_each_shop_is_forecast_beside_its_own_previous_value():

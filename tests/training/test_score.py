@@ -67,3 +67,11 @@ def test_advice_is_given_only_where_the_model_fails():
         "advice"
     ]
     assert "no better than the baseline" in first and "never predicts 'rare'" in second
+
+
+def test_a_wild_test_row_counts_and_the_score_without_it_is_given():
+    x = np.random.default_rng(0).normal(size=(200, 1))
+    y = 3 * x[:, 0]
+    report = metanet.train((x, y), "lbfgs", test=(x[:50] / 2, [9999, *y[1:50] / 2]), budget=900, seed=0).report
+    assert report["test"]["rmse"] == pytest.approx(9999 / 50**0.5, rel=1e-3)
+    assert "Wild targets in 1 of the test rows" in report["advice"][0] and "R² 1" in report["advice"][0]

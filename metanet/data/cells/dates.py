@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from contextlib import suppress
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -16,12 +18,14 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?![\d.])")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$", re.IGNORECASE)
 _DATE = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?![\d.])|\d{4}-(?:0[1-9]|1[0-2])$|\d{4}-?Q[1-4]$"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?![\d.])|\d{4}-(?:0[1-9]|1[0-2])$"
     rf"|(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}|{_MONTH}[- ]\d\d?(?:st|nd|rd|th)?)[-, /]*\d\d"
     rf"|{_MONTH}[- ]\d{{4}}$",
     re.IGNORECASE,
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:\.0)?")
+# Periods as statistics offices write them: 2024-W05, 2024M01, 2024 Q1 and Q1 2024.
+_PERIOD = re.compile(r"([12]\d{3})[- ]?([WMQ])(\d\d?)|(Q)([1-4])[- /]?(\d{4})", re.IGNORECASE)
 _MONTH_AND_YEAR = re.compile(rf"({_MONTH})-(\d\d)", re.IGNORECASE)
 
 
@@ -32,7 +36,8 @@ def is_compact_date(text: str) -> bool:
 
 def is_date(text: str) -> bool:
     """Whether `text` has the form of a date or a time of day."""
-    return bool(_DATE.match(text) or _YEAR_LAST.match(text) or _CLOCK.match(text) or _MONTH_AND_YEAR.fullmatch(text))
+    starts_as_one = _DATE.match(text) or _YEAR_LAST.match(text) or _CLOCK.match(text)
+    return bool(starts_as_one or _MONTH_AND_YEAR.fullmatch(text) or _PERIOD.fullmatch(text))
 
 
 def evident_day_first(texts: list[str]) -> bool | None:
@@ -76,6 +81,11 @@ def _in_full(text: str) -> str:
         return "-".join(match.groups())
     if match := _MONTH_AND_YEAR.fullmatch(text):  # as Excel shows a month: Jan-24
         return f"01-{match[1]}-{match[2]}"
+    if match := _PERIOD.fullmatch(text):
+        year, unit, number = int(match[1] or match[6]), (match[2] or match[4]).upper(), int(match[3] or match[5])
+        with suppress(ValueError):  # there is no such week or month
+            month = 3 * number - 2 if unit == "Q" else number
+            return str(date.fromisocalendar(year, number, 1) if unit == "W" else date(year, month, 1))
     return f"1970-01-01 {text}" if _CLOCK.match(text) else text
 
 

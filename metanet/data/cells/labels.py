@@ -17,7 +17,7 @@ from metanet.data.cells.text import MISSING, NO_VALUE, PLAIN_NUMBER, distinct_te
 _COMMON_ROWS, _COMMON_SHARE = 5, 0.1
 # Other programs write their missing values in these forms. "Na" is sodium, and "Nat" a name.
 _MARKERS = {*MISSING, *map(str.upper, MISSING), "NaN", "NaT", "Null", "N/a"}
-_CONTINENTS = {"AF", "AN", "AS", "EU", "OC", "SA"}
+_REGIONS = {"AF", "AN", "AS", "EU", "OC", "SA", "APAC", "EMEA", "LATAM", "MEA", "ASIA", "ROW", "JP", "UK"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def _missing(counts: Counter[str]) -> set[str]:
     for text, code in (("NA", "[A-Z]{1,5}"), ("na", "[a-z]{1,2}")):
         is_among_codes = bool(others) and all(re.fullmatch(code, other) for other in others)
         is_common = len(others) >= 3 and counts[text] >= _COMMON_ROWS
-        if is_among_codes and (is_common or len(others) > 20 or set(others) <= _CONTINENTS):
+        if is_among_codes and (is_common or len(others) > 20 or set(others) <= _REGIONS):
             missing.discard(text)
     return missing
 

@@ -2,7 +2,8 @@
 
 import re
 
-_ID = {"id", "uuid", "guid", "userid", "itemid"}
+_PERSONAL_IDS = {"userid", "patientid", "customerid", "subjid", "usubjid", "ptid", "pid", "mrn"}
+_ID = {"id", "uuid", "guid", "uid", "itemid", *_PERSONAL_IDS}
 # These end `order_number`, but also `atomic_number`.
 _NUMBERING = {"no", "nr", "num", "number", "code", "key", "ref", "index", "idx", "row", "rownames", "serial"}
 _COUNTERS = {"", "index", "idx", "row", "rownames", "no", "nr", "unnamed 0"}
@@ -12,15 +13,19 @@ _CLASSES = {"class", "label", "category", "type", "species", "digit", "group", "
 _KINDS = _POSTCODES | {"class", "label", "category", "type", "species", "status", "kind"}
 _INDIVIDUALS = {
     *("patient", "subject", "participant", "person", "individual", "respondent", "customer", "client", "user"),
-    *("student", "employee", "player", "speaker", "writer", "donor", "animal", "household", "family", "userid"),
+    *("student", "employee", "player", "speaker", "writer", "donor", "animal", "household", "family"),
+    *("cust", "subj", "account", "driver", "mouse", "rat", "pupil", "athlete", *_PERSONAL_IDS),
 }
-_CALENDAR = {"date", "datum", "dt", "timestamp", "year", "quarter", "month", "week", "day", "yearmonth", "yyyymm"}
+# From the longest to the shortest.
+_UNITS = [("year", "yr"), ("quarter", "qtr"), ("month",), ("week", "wk"), ("day",)]
+_CALENDAR = {"date", "datum", "dt", "timestamp", "ts", "period", "yearmonth", "yyyymm"}.union(*_UNITS)
 _MEASURES = {
     *("year", "month", "week", "day", "hour", "minute", "second", "time", "age", "step", "epoch", "size", "dose"),
     *("rank", "temp", "temperature", "degree", "angle", "length", "width", "height", "depth", "distance", "area"),
     *("weight", "mass", "speed", "price", "amount", "quantity", "score", "level", "value", "count", "total", "cost"),
     *("wavelength", "frequency", "voltage", "pressure", "volume", "altitude", "duration", "income", "salary"),
     *("population", "concentration", "load", "force", "power", "energy", "rate", "percent", "timestamp"),
+    *("mileage", "revenue", "sale", "profit", "vote", "capacity", "current", "resistance", "cycle", "date"),
     *("nm", "mm", "cm", "km", "kg", "mg", "ml", "ms", "hz", "rpm"),
 }
 
@@ -44,7 +49,8 @@ def is_id(name: str) -> bool:
     """`shop_id`, `zip` or `patient_no`: whole numbers under such a name have no size."""
     found = _letters(name)
     numbered = len(found) == 2 and found[0] in _RECORDS | _INDIVIDUALS and found[1] in _NUMBERING
-    return numbered or bool((_ID | _POSTCODES) & set(found))
+    marks = _ID | _POSTCODES
+    return numbered or bool(marks & set(found[-1:])) or (bool(marks & set(found)) and not is_measure(name))
 
 
 def is_numbering(name: str) -> bool:
@@ -66,6 +72,21 @@ def is_individual(name: str) -> bool:
     """`patient` or `subject_id`, but not `patient_age`."""
     found = set(_letters(name))
     return bool(found & _INDIVIDUALS) and found <= _INDIVIDUALS | _ID | _NUMBERING | {"name"}
+
+
+def may_be_topic(name: str) -> bool:
+    """A `subject` may be a person, or mathematics; a `family`, a household or the cats."""
+    return _letters(name) in (["subject"], ["family"], ["animal"], ["account"], ["client"])
+
+
+def is_birth(name: str) -> bool:
+    return bool({"birth", "born", "dob", "birthday", "birthdate"} & set(words(name)))
+
+
+def calendar_unit(name: str) -> int | None:
+    """0 for a column of years, and more for each shorter unit."""
+    units = [place for place, spellings in enumerate(_UNITS) if set(spellings) & set(words(name))]
+    return units[0] if len(units) == 1 and is_calendar(name) else None
 
 
 def is_kind(name: str) -> bool:

@@ -94,15 +94,17 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         notify: Notify = lambda notice: None,
         order: Literal["C", "F"] = "C",
         sparse: bool | None = None,
+        held_out: bool = False,
     ) -> NDArray[np.float32]:
         """Inputs (rows, inputs) for anything that `read` takes. `notify` hears of cells that were not fully usable.
 
-        Whether they are held `sparse` goes by their size, unless it is given.
+        Whether they are held `sparse` goes by their size, unless it is given. Values beyond training's range need no
+        notice in `held_out` rows, whose score shows what they cost.
         """
         table = self.align(self.read(rows))
         for note in table.notes:
             notify(note)
-        columns = ((feature, self._values(feature, table, notify)) for feature in self.features)
+        columns = ((feature, self._values(feature, table, notify, held_out)) for feature in self.features)
         if self.is_sparse(len(table)) if sparse is None else sparse:
             return self._sparse_inputs(columns, len(table))
         limits.require_memory(4 * len(table) * self.inputs, "The encoded table")
@@ -137,7 +139,7 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             start += feature.width
         return SparseInputs(places, filled, self.inputs)
 
-    def _values(self, feature: Feature, table: Table, notify: Notify) -> NDArray[np.float64]:
+    def _values(self, feature: Feature, table: Table, notify: Notify, held_out: bool) -> NDArray[np.float64]:
         column = table[feature.name]
 
         def cells(where: NDArray[np.bool_]) -> str:
@@ -157,7 +159,7 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 )
         elif len(table) >= 10 and feature.is_blank(values):
             notify(f"Column {feature.name!r} is empty in every row.")
-        for what, where in feature.outlying(values).items():
+        for what, where in ({} if held_out else feature.outlying(values)).items():
             if where.any():
                 notify(f"Column {feature.name!r}: {what}, in {cells(where)}.")
         return values

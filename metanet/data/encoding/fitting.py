@@ -48,9 +48,9 @@ def fit_encoding(
         features.append(fitted)
     if not features:
         reasons = listing(f"{name} ({reason})" for name, reason in ignored.items()) or "the table has no other column"
-        raise MetanetError(
-            f"No column is left to predict {listing(targets)} from in {len(train):,} training rows: {reasons}."
-        )
+        if len(train) < 3 and candidates:
+            reasons = "too few rows are left to learn from. Hold none out, with validation=0 and test=0"
+        raise MetanetError(f"No column is left to predict {listing(targets)} from: {reasons}.")
     if ids := [name for name, reason in ignored.items() if reason in (ROW_ID, SELDOM_REPEATS)]:
         notes.append(f"If {listing(map(repr, ids), 4)} should be an input after all, use {option('keep', ids[0])}.")
     for name in counters:

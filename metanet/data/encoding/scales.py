@@ -19,14 +19,17 @@ def target_scaling(values: Floats) -> dict[str, Any]:
 def tame_range(values: Floats) -> tuple[float, float]:
     """Past these limits, a value of one target is wild: a slip of the decimal point, or 9999 for "unknown".
 
-    Up to 1% of the values can be wild. They must lie beyond a gap, which must be the wider the longer the others' tail.
+    They must lie beyond a gap, which must be the wider the longer the others' tail. Up to 1% of the distinct values
+    can be wild, in up to a tenth of the rows.
     """
     median = float(np.median(values))
-    distances = np.sort(np.abs(values - median))[::-1]
+    distances = np.abs(values - median)
     distances = distances[distances > 0]
     if len(distances) < _FEWEST_ROWS / 2 or len(values) < _FEWEST_ROWS:
         return -np.inf, np.inf
-    largest = distances[: 1 + max(2, len(distances) // 100)]
+    levels, counts = (each[::-1] for each in np.unique(distances, return_counts=True))
+    most = min(max(2, len(levels) // 100), int(np.count_nonzero(counts.cumsum() <= 0.1 * len(distances) + 1)))
+    largest = levels[: 1 + most]
     with np.errstate(over="ignore"):
         fences = largest * np.maximum(3, largest / np.median(distances))
     gaps = np.flatnonzero(largest[:-1] > fences[1:])

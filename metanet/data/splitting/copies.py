@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metanet.data.columns.kinds import Column
+
 Codes = NDArray[np.int64]
 
 # Repeats are put down to chance until there are this many times what independent columns would give.
@@ -14,6 +16,8 @@ _EXCESS = 1.25
 # A row that chance alone would give this often is an everyday case, which new rows will hold too.
 _EVERYDAY = 5
 _ROWS_OF_A_SETTING = 10
+_MANY_VALUES = 20
+_PAIRS = 100_000
 
 
 def find_copies(columns: Sequence[NDArray[Any]], y: NDArray[Any]) -> Codes | None:
@@ -34,6 +38,39 @@ def find_copies(columns: Sequence[NDArray[Any]], y: NDArray[Any]) -> Codes | Non
     everyday = log_chance > np.log(_EVERYDAY / distinct)
     groups = np.where(everyday, np.arange(rows), patterns)
     return groups if len(pd.unique(groups)) < rows else None
+
+
+def find_relatives(columns: Sequence[Column], y: NDArray[Any], same_target: bool) -> Codes | None:
+    """As `find_copies`, and also for rows that differ in some columns, such as the file that each came from.
+
+    Those must agree in enough measurements to be one thing, and with `same_target` in their outcome too.
+    """
+    found = [find_copies([column.values for column in columns], y)]
+    fine = [each for each in columns if each.kind == "number" and each.distinct > _MANY_VALUES]
+    for subset in (fine if len(fine) >= 3 else [], _constant_together(fine)):
+        groups = find_copies([column.values for column in subset], y) if 0 < len(subset) < len(columns) else None
+        if groups is not None and (not same_target or np.mean(y[groups] == y) > 0.95):
+            found.append(groups)
+    return min((groups for groups in found if groups is not None), key=lambda each: len(pd.unique(each)), default=None)
+
+
+def _constant_together(fine: list[Column]) -> list[Column]:
+    """Measurements that repeat in the same rows, as a person's height and weight do, and do not follow each other."""
+    repeating = [column for column in fine if column.distinct < 0.9 * len(column.values)]
+    if len(repeating) < 2:
+        return []
+    finest = max(repeating, key=lambda column: column.distinct)
+    order = np.argsort(finest.values, kind="stable")[:_PAIRS]
+    change = np.diff(finest.values[order])
+    if not ((change == 0).any() and (change > 0).any()):
+        return []
+    together = []
+    for column in repeating:
+        values = np.nan_to_num(column.values[order])
+        steps = np.abs(np.diff(values))
+        if np.mean(steps[change == 0] == 0) > 0.8 and steps[change > 0].mean() > 0.3 * values.std():
+            together.append(column)
+    return [finest, *together] if together else []
 
 
 def _codes(column: NDArray[Any]) -> Codes:

@@ -15,7 +15,7 @@ from metanet.data.columns import names
 from metanet.data.columns.kinds import Column, Floats, is_row_id, read_column, read_text
 from metanet.data.columns.options import option
 from metanet.data.reading.table import Table
-from metanet.data.splitting.copies import Codes, find_copies
+from metanet.data.splitting.copies import Codes, find_relatives
 from metanet.data.splitting.ids import find_id
 from metanet.data.splitting.times import find_series, find_time, is_dated, is_sorted, previous_rows, times_of
 
@@ -57,13 +57,15 @@ def find_ties(
     columns = list(_columns(table, targets, drop))
     guessing = group is None and time is None and shuffle is None
     if guessing:
-        ids, clock = _guess(columns, keep)
+        ids, clock = _guess(columns, y, keep)
     else:
         ids = None if group is None else read_text(table[group], as_written=True)
         clock = None if time is None else read_column(table[time], table.decimal)
     unused = {*drop, ids and ids.name}
     inputs = [each for each in columns if each.name not in unused and (each.name in keep or not is_row_id(each))]
-    copies = None if shuffle else find_copies([column.values for column in inputs], y)
+    copies = None if shuffle else find_relatives(inputs, y, same_target=clock is not None or shuffle is False)
+    if guessing and clock is not None and copies is not None and len(pd.unique(clock.values[copies])) < 3:
+        clock = None  # the dates only say when the same rows were written out again
     groups = copies if ids is None else _joined(_numbered(ids), copies)
     times = times_of(clock) if clock is not None else np.arange(len(y), dtype=float) if shuffle is False else None
 
@@ -87,9 +89,9 @@ def _columns(table: Table, targets: Collection[str], drop: Collection[str]) -> I
                 yield read_column(table[name], table.decimal)
 
 
-def _guess(columns: list[Column], keep: Collection[str]) -> tuple[Column | None, Column | None]:
+def _guess(columns: list[Column], y: NDArray[Any], keep: Collection[str]) -> tuple[Column | None, Column | None]:
     clock = find_time(columns)
-    ids = find_id([column for column in columns if column.name not in keep and column is not clock])
+    ids = find_id([column for column in columns if column.name not in keep and column is not clock], y)
     if ids is None or len(columns) == 1:
         return None, clock
     if clock is None:
@@ -124,20 +126,22 @@ def _joined(groups: Codes, copies: Codes | None) -> Codes:
 def _reason(ids: Column | None, clock: Column | None, in_time: bool, copies: Codes | None, guessed: bool) -> str:
     order = "the table's order" if clock is None else repr(clock.name)
     if ids is not None:
-        how = f"by {ids.name!r}, so that each of its {ids.distinct:,} values stays on one side"
+        how = f"by {ids.name!r}, which has {ids.distinct:,} values, each kept on one side"
         how += f", and those that begin last in {order} are held out" * in_time
         why = "it looks like an id, and repeats"
+        remedy = f"{option('keep', ids.name)} or {_SHUFFLE}"
     elif in_time:
         how, why = f"by {order}, so that the test rows are the future", "the table is in that order"
+        remedy = _SHUFFLE
     elif copies is not None:
         count = np.count_nonzero(copies != np.arange(len(copies)))
         return (
-            f"at random, but copies stay on one side: {count:,} of the rows repeat another's inputs. "
+            f"at random, but copies stay on one side: {count:,} of the rows repeat another's measurements. "
             f"If they are separate observations, use {_SHUFFLE}."
         )
     else:
         return "at random, as no copies, repeated id or order in time were found." if guessed else "at random."
-    return f"{how}, because {why}. If the rows are independent, use {_SHUFFLE}." if guessed else f"{how}, as asked."
+    return f"{how}, because {why}. If the rows are independent, use {remedy}." if guessed else f"{how}, as asked."
 
 
 def _doubts(inputs: Sequence[Column]) -> Iterator[str]:
@@ -148,12 +152,17 @@ def _doubts(inputs: Sequence[Column]) -> Iterator[str]:
     ids = [
         column.name
         for column in inputs
-        if (column.kind == "text" and column.distinct > 20)
-        or (column.is_whole and names.is_id(column.name) and column.distinct > 2)
+        if not names.is_kind(column.name)
+        and column.distinct > (2 if _is_named_like_id(column) else 20 if column.kind == "text" else np.inf)
     ]
     if ids:
         yield f"If new rows will have new values of {listing(map(repr, ids), 4)}, use {option('group', ids[0])}."
 
 
 def _is_rising_time(column: Column) -> bool:
-    return column.kind == "number" and bool({"time", "t"} & set(names.words(column.name))) and is_sorted(column.values)
+    is_time = column.kind == "date" or (column.kind == "number" and {"time", "t"} & set(names.words(column.name)))
+    return bool(is_time) and is_sorted(column.values)
+
+
+def _is_named_like_id(column: Column) -> bool:
+    return (column.kind == "text" or column.is_whole) and (names.is_id(column.name) or names.is_individual(column.name))

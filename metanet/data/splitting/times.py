@@ -15,14 +15,27 @@ _FEWEST_TIMES = 10
 
 def find_time(columns: list[Column]) -> Column | None:
     """A date, or a number named like one, along which the table runs forward or backward."""
-    dates = [column for column in columns if is_dated(column) and _is_in_order(column.values)]
-    numbers = [
-        column
-        for column in columns
-        if column.kind == "number" and names.is_calendar(column.name) and _is_in_order(column.values)
-    ]
-    # A month from 1 to 12 rises for most of the year too, but starts again. Its year does not.
-    return max(dates or numbers, key=lambda column: (is_sorted(column.values), column.distinct), default=None)
+    dates = [each for each in columns if is_dated(each) and not names.is_birth(each.name) and _is_in_order(each.values)]
+    if dates:
+        return max(dates, key=lambda column: (is_sorted(column.values), column.distinct))
+    numbers = [column for column in columns if column.kind == "number" and names.is_calendar(column.name)]
+    others = [column for column in columns if column not in numbers]
+    for column in [*_combined(numbers), *sorted(numbers, key=lambda column: -column.distinct)]:
+        # Numbers that start again are weekdays or months, unless each round belongs to another shop or the like.
+        if _is_in_order(column.values) and (is_sorted(column.values) or find_series(times_of(column), others)):
+            return column
+    return None
+
+
+def _combined(numbers: list[Column]) -> list[Column]:
+    """One time from columns such as year, month and day, if there are several."""
+    parts = {unit: column for column in numbers if (unit := names.calendar_unit(column.name)) is not None}
+    if len(parts) < 2:
+        return []
+    ordered = [parts[unit] for unit in sorted(parts)]
+    frame = pd.DataFrame({column.name: column.values for column in ordered})
+    values = frame.groupby(list(frame)).ngroup().to_numpy(float)
+    return [Column(ordered[0].cells.rename(", ".join(frame)), "number", values)]
 
 
 def is_dated(column: Column) -> bool:
