@@ -96,7 +96,7 @@ def memory() -> None:
     print_header("Peak GB of the whole process", "digits", "1,000,000 × 50", "100,000 weights")
     # A spawned process would inherit this one's peak.
     with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as fresh:
-        for name in ["auto", *sorted(set(metanet.algorithms()) - {"chain", "islands", "memetic"})]:
+        for name in ["auto", *sorted(set(metanet.algorithms()) - {"chain", "islands", "memetic", "portfolio"})]:
             budget = None if name == "auto" else 300
             jobs = ("digits", name, budget and 40), ((1_000_000, 50), name, None), ((2_000, 997), name, 100)
             print_row(f"`{name}`", *(fresh.submit(_peak_gigabytes, *job, budget).result() for job in jobs))

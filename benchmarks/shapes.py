@@ -55,7 +55,7 @@ def algorithms() -> None:
     )
     print_header("µs an evaluation (peer)", *problems)
     known: dict[Any, float] = {}
-    for name in [*sorted(set(metanet.algorithms()) - {"chain", "islands", "memetic"}), *HYBRIDS]:
+    for name in [*sorted(set(metanet.algorithms()) - {"chain", "islands", "memetic", "portfolio"}), *HYBRIDS]:
         cells = []
         for problem in problems.values():
             cells.append(f"{speed.microseconds(*speed.sized(partial(speed.ours, problem, name), 0.2)[1:]):.3g}")

@@ -59,9 +59,7 @@ class BrentStep(MoveSearch):
         dim, grid = self.problem.dim, self.problem.source.grid
         require_memory(16.0 * dim * self.points, f"{self.name} with {self.points:,} points for each of {dim:,} weights")
         self.scatter(1, self.init_range)
-        endless = np.full(dim, np.inf)
-        floor, ceiling = self.problem.bounds or (-endless, endless)
-        self.box = np.array([self.low, self.high, floor, ceiling, np.zeros(dim) if grid is None else grid])
+        self.box = np.array([self.low, self.high, *self.problem.box, np.zeros(dim) if grid is None else grid])
         self.tables, self.counts = np.zeros((dim, 2, self.points)), np.zeros(dim, np.int64)
         self.key, self.made = self.draw_key(), 0
 

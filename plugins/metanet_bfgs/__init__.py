@@ -37,8 +37,7 @@ class BFGS(AskTell):
         dim = self.problem.dim
         require_memory(8.0 * 8 * dim**2, f"{self.name} on {dim:,} weights")
         self.low, self.high = self.problem.search_range(self.init_range)
-        endless = np.full(dim, np.inf)
-        self.floor, self.ceiling = np.array(self.problem.bounds or (-endless, endless))
+        self.floor, self.ceiling = self.problem.box
         self.width = np.where(self.high > self.low, self.high - self.low, 1.0)
         self.line = Line(0.0, 0.0, 0.0)  # A checkpoint holds only classes that are in use by now.
         self.gradient = np.zeros(dim)

@@ -13,13 +13,13 @@ from metanet_cma.kernels import HIGH, LOW, MARGIN, MEAN, SCALE
 _LOOK_EVERY = 8
 
 
-def learning_rates(dim: int, size: int, diagonal: bool) -> tuple[Vector, Vector]:
+def learning_rates(dim: int, size: int, diagonal: bool, damping: float) -> tuple[Vector, Vector]:
     """The weight of each rank, and (μ_eff, c_σ, d_σ, c_c, c_1, c_μ). The worse half has negative weights."""
     weights = math.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
     good, bad = weights[: size // 2], weights[(size + 1) // 2 :]
     mu_eff, mu_eff_bad = (half.sum() ** 2 / (half**2).sum() for half in (good, bad))
     c_sigma = (mu_eff + 2) / (dim + mu_eff + 3)
-    d_sigma = 1 + 2 * max(0, math.sqrt((mu_eff - 1) / (dim + 1)) - 1) + c_sigma
+    d_sigma = damping * (1 + 2 * max(0, math.sqrt((mu_eff - 1) / (dim + 1)) - 1) + c_sigma)
     evidence = 0.25 + mu_eff + 1 / mu_eff - 2
     if diagonal:  # With dim numbers to learn in place of dim², it can learn faster.
         c_c = (1 + 1 / dim + mu_eff / dim) / (math.sqrt(dim) + 1 / dim + 2 * mu_eff / dim)
@@ -37,10 +37,12 @@ def learning_rates(dim: int, size: int, diagonal: bool) -> tuple[Vector, Vector]
 class Gaussian:
     """The distribution mean + sigma·scale·N(0, C), folded into `box`, and what it has learnt so far."""
 
-    def __init__(self, start: Vector, width: Vector, sigma: float, size: int, diagonal: bool, box: Points) -> None:
+    def __init__(
+        self, start: Vector, width: Vector, sigma: float, size: int, diagonal: bool, box: Points, damping: float
+    ) -> None:
         dim = len(start)
         self.width, self.sigma, self.size, self.box = width, float(sigma), size, box
-        self.weights, self.rates = learning_rates(dim, size, diagonal)
+        self.weights, self.rates = learning_rates(dim, size, diagonal, damping)
         self.state = np.zeros((4, dim))
         self.state[SCALE] = np.clip(sigma * width, box[kernels.LEAST], box[kernels.MOST]) / sigma
         self.move_to(start)

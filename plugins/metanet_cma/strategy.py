@@ -36,6 +36,7 @@ class CovarianceMatrixAdaptation(AskTell):
         init_range: Start in ± this. By default the problem's range, or else ±1.
         restarts: "ipop" doubles the offspring at each restart. "bipop" gives half the budget to such runs, and half to
             runs with fewer offspring and smaller steps. "same" keeps the first run's settings.
+        damping: How many times as slowly as in the tutorial the step size changes. Slower suits rugged functions.
         ask_mean: Whether each generation also evaluates the mean, which is then what is validated and handed over.
             Under noise it is a far better point than the luckiest sample.
     """
@@ -45,6 +46,7 @@ class CovarianceMatrixAdaptation(AskTell):
     separable: bool | None = None
     init_range: float | None = setting(None, above=0)
     restarts: Literal["ipop", "bipop", "same"] = "ipop"
+    damping: float = setting(1.0, above=0, high=1_000)
     ask_mean: bool = False
 
     state_version = 2
@@ -65,8 +67,7 @@ class CovarianceMatrixAdaptation(AskTell):
 
     def _box(self) -> Points:
         """The rows that `kernels` describes."""
-        endless = np.full(self.problem.dim, np.inf)
-        floor, ceiling = self.problem.bounds or (-endless, endless)
+        floor, ceiling = self.problem.box
         margin, grid = self.high / 20 - self.low / 20, self.problem.source.grid
         most = np.where(ceiling > floor, ceiling / 3 - floor / 3, 1e-300)
         # With this, about one sample in three leaves the mean's grid point, however many coordinates there are.
@@ -76,7 +77,7 @@ class CovarianceMatrixAdaptation(AskTell):
     def _begin(self, size: int, sigma: float) -> None:
         low, high = self._start_range()
         width = np.where(high > low, high - low, 1.0)
-        self.run = Gaussian(self.rng.uniform(low, high), width, sigma, size, self.diagonal, self.box)
+        self.run = Gaussian(self.rng.uniform(low, high), width, sigma, size, self.diagonal, self.box, self.damping)
 
     def _start_range(self) -> tuple[Vector, Vector]:
         """Where the best point lies outside the first range, the range is centred on it and as wide as it is far."""

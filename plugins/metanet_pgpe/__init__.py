@@ -49,8 +49,7 @@ class PGPE(AskTell):
         pairs = self.pairs or 8 + math.isqrt(dim)
         require_memory(8.0 * 8 * pairs * dim, f"{self.name} with {pairs:,} pairs of {dim:,} weights")
         low, high = self.problem.search_range(self.init_range)
-        endless = np.full(dim, np.inf)
-        self.floor, self.ceiling = np.array(self.problem.bounds or (-endless, endless))
+        self.floor, self.ceiling = self.problem.box
         self.width = high - low
         self.centre = self.rng.uniform(low, high)
         self.deviations, self.velocity = np.full(dim, float(self.sigma)), np.zeros(dim)

@@ -16,7 +16,7 @@ from metanet import AskTell, setting
 from metanet.core.naming import registry
 from metanet.testing import LAWS, assert_conforms
 
-NEED_PARTS = ("chain", "islands", "memetic")
+NEED_PARTS = ("chain", "islands", "memetic", "portfolio")
 THREE_LEVELS = "chain(cuckoo, islands(gcpso, memetic(de, lbfgs, interval=30), interval=40), uabc)"
 
 

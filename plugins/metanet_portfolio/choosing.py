@@ -1,0 +1,69 @@
+"""The default algorithm: a spec chosen from the problem's kind and size, and from the budget."""
+
+import math
+import sys
+from dataclasses import dataclass
+
+import metanet
+from metanet import Hybrid, MetanetError, Problem
+
+#: Above this many coordinates, a matrix of curvatures costs too much to keep and to learn.
+LARGE = 1_000
+#: Moves of `brent_step` for each coordinate, before the race. They give all parts a better start than a random one.
+OPENING = 5
+
+
+def recipe(problem: Problem, budget: int) -> str:
+    """The spec that `default` runs on this problem with this budget."""
+    dim, has_gradient = problem.dim, problem.gradient_cost is not None
+    if has_gradient and (problem.is_network or dim > LARGE):
+        return "portfolio(lbfgs, rprop)"
+    if _has_cheap_moves(problem):
+        return "annealing" if budget >= 200 * dim else "hill_climb"
+    if problem.is_network:
+        return "portfolio(pgpe, cma_es)"
+    if dim > LARGE:
+        return "portfolio(brent_step(points=16), pgpe, cma_es)"
+
+    descents = ["lm"] * (problem.has_residuals and dim <= 100) + ["lbfgs" if has_gradient else "bfgs"]
+    shares = [6 // len(descents)] * len(descents) + [1, 13]
+    race = f"portfolio({', '.join(descents)}, brent_step, {_cma_es(dim, budget)}, shares={shares})"
+    if has_gradient:
+        return race
+    opening = OPENING * dim
+    return f"chain(brent_step, {race}, shares=[{opening}, {max(1, budget - opening)}])"
+
+
+def _has_cheap_moves(problem: Problem) -> bool:
+    return problem.costs is not None and problem.costs.move < problem.costs.evaluation
+
+
+def _cma_es(dim: int, budget: int) -> str:
+    """One run should take most of the budget, so a larger budget gets more offspring and slower steps."""
+    growth = min(max(budget / dim / 200, 1) ** 0.6, 8)
+    offspring, damping = round(growth * (4 + int(3 * math.log(max(dim, 2))))), min(math.sqrt(growth), 2)
+    return f"cma_es(offspring={offspring}, sigma=0.2, damping={damping:.2g})"
+
+
+@dataclass
+class default(Hybrid):
+    """The best choice for a problem that you know little about. `minimize` runs it when no algorithm is named.
+
+    It is an ordinary spec, chosen from the problem's kind and size and from the budget, never from its values.
+    `metanet_portfolio.recipe(problem, budget)` returns that spec, to read or to change.
+    """
+
+    def __post_init__(self) -> None:
+        if self.parts:
+            raise MetanetError("default chooses its own parts. To race your own, use portfolio(a, b, ...).")
+
+    def default_parts(self) -> list[str]:
+        return [recipe(self.problem.source, self.horizon)]
+
+    def plan(self) -> tuple[int, int]:
+        return 0, sys.maxsize
+
+    def default_budget(self, problem: Problem) -> int:
+        if problem.gradient_cost is None and _has_cheap_moves(problem):
+            return metanet.get("annealing").default_budget(problem)
+        return super().default_budget(problem)
