@@ -7,6 +7,7 @@ def test_a_sound_algorithm_exits_0():
     run = CliRunner().invoke(main, ["check", "hill_climb"])
     assert run.exit_code == 0
     assert run.stdout.count("ok ") == 15
+    assert "Centre bias: 1 times" in run.stdout
 
 
 def test_a_broken_law_is_named_with_its_cause_and_exits_1():
