@@ -13,7 +13,7 @@ import pandas as pd
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import local_path
-from metanet.data.columns.targets import one_hot_block
+from metanet.data.columns.targets import Label, one_hot_block
 from metanet.data.dataset import Dataset
 from metanet.data.preparing import Preparation
 from metanet.data.proben1 import read_proben1
@@ -30,6 +30,7 @@ def load_dataset(
     drop: Columns = (),
     keep: Columns = (),
     task: str | None = None,
+    positive: Label | None = None,
     group: str | int | None = None,
     time: str | int | None = None,
     shuffle: bool | None = None,
@@ -47,6 +48,7 @@ def load_dataset(
         drop: Columns to leave out.
         keep: Columns to take as they are: never as ids, with no spellings merged and no wild value set aside.
         task: "classification" or "regression"; by default a guess from the target.
+        positive: Of two classes, the one that F1 and sensitivity speak of. It is listed second.
         group: The column whose rows stay on one side of every split. By default, an id that repeats.
         time: The column of dates or numbers whose latest rows are held out. By default, a date that is in order.
         shuffle: True if the rows are independent, copies included. False holds out the table's last rows.
@@ -62,7 +64,7 @@ def load_dataset(
     if (ready := _ready_made(source, seed)) is not None:
         options: dict[str, Any] = {"target": targets or None, "drop": dropped or None, "keep": kept or None}
         options |= {"validation": validation, "test": test, "sample_weight": sample_weight}
-        options |= {"group": group, "time": time, "shuffle": shuffle, "encoding": encoding}
+        options |= {"positive": positive, "group": group, "time": time, "shuffle": shuffle, "encoding": encoding}
         options["task"] = None if task == ready.task else task
         if given := [option for option, value in options.items() if value is not None]:
             raise MetanetError(
@@ -103,6 +105,7 @@ def load_dataset(
         drop=dropped,
         keep=kept,
         task=task,
+        positive=positive,
         group=group,
         time=time,
         shuffle=shuffle,

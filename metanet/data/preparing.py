@@ -12,7 +12,7 @@ from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 from metanet.data.cells.text import distinct_texts, first_cell, listing
 from metanet.data.columns.options import option
-from metanet.data.columns.targets import class_indices, has_target, one_hot_block, read_targets, target_values
+from metanet.data.columns.targets import Label, class_indices, has_target, one_hot_block, read_targets, target_values
 from metanet.data.dataset import Dataset
 from metanet.data.encoding.encoding import Encoding, Notify
 from metanet.data.encoding.fitting import fit_encoding
@@ -42,6 +42,7 @@ class Preparation:
         drop: Sequence[str] = (),
         keep: Sequence[str] = (),
         task: str | None = None,
+        positive: Label | None = None,
         group: str | int | None = None,
         time: str | int | None = None,
         shuffle: bool | None = None,
@@ -61,6 +62,7 @@ class Preparation:
         if self.weight is not None:
             table = self._only(table, self.weight > 0, "a weight of zero")
         read = read_targets([table[each] for each in targets], task, table.decimal, table.untyped, targets[0] in keep)
+        read = read if positive is None else read.with_positive(positive)
         labelled = has_target(read.y)
         self.notes += read.notes
         self.table, self.y, self.classes = self._only(table, labelled, "no target"), read.y[labelled], read.classes

@@ -32,7 +32,7 @@ Algorithms = specs.Algorithm | Sequence[specs.Algorithm] | Mapping[str, specs.Al
 
 _DEFAULT_ALGORITHMS = ("uabc", "gcpso", "cuckoo", "de")
 _NETWORK_SETTINGS = ("hidden", "activation", "loss", "bits")
-_COLUMN_SETTINGS = ("target", "drop", "keep", "task", "group", "time", "shuffle", "encoding")
+_COLUMN_SETTINGS = ("target", "drop", "keep", "task", "positive", "group", "time", "shuffle", "encoding")
 _DEFAULT_RUNS = 10
 
 
@@ -80,7 +80,7 @@ def compare(
         scheduler: The address of a Dask scheduler, to run on its cluster.
         progress: Show a progress bar and notices.
         **options: `hidden`, `activation`, `loss` and `bits` for the networks; `target`, `drop`, `keep`, `task`,
-            `group`, `time`, `shuffle` and `encoding` for tables.
+            `positive`, `group`, `time`, `shuffle` and `encoding` for tables.
     """
     lab = Lab(folder=folder, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress)
     grid = {} if vary is None else _grid(vary)

@@ -18,11 +18,13 @@ from metanet.core.running.stopping import StopRules
 from metanet.core.support import limits, settings
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
+from metanet.data.cells.text import listing
 from metanet.data.dataset import Dataset
 from metanet.network.architecture import default_hidden
 from metanet.network.problem import NeuralNetProblem
 from metanet.network.simulated import SimulatedProblem
 from metanet.study import scoring
+from metanet.study.measures import METRICS
 from metanet.study.records import Cell, RunPlan, Subject
 from metanet.study.splits import Splits
 from metanet.study.wording import printable
@@ -169,6 +171,8 @@ class Experiment:
         whole, plans = problem.data, cell.plans()
         ends = [self.splits.rows(whole, plan) for plan in (plans[-1], plans[0])]
         data, classes = ends[-1], whole.encoding.classes
+        if len(classes) == 2 and METRICS[self.judged].by_class and self.splits.resampled:
+            self._require_both_classes(whole, plans)
         rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
         description = f"{data.task}; {data.inputs:,} inputs, {data.outputs:,} outputs; {rows}"
         description += " in the first split" * self.splits.resampled
@@ -181,14 +185,30 @@ class Experiment:
             self.judged,
             splitting=printable(self.splits.in_words(whole)),
             test_ratio=held_out / (sum(each.rows for each in ends) - held_out) if self.splits.resampled else None,
+            positive=printable(classes[1]) if len(classes) == 2 else "",
             in_time_order=self.splits.resampled and whole.in_time_order,
         )
+
+    def _require_both_classes(self, whole: Dataset, plans: list[RunPlan]) -> None:
+        counts = np.bincount(np.concatenate([whole.train.y, whole.validation.y, whole.test.y]))
+        # Independent rows are stratified, so only a rare class can be missing from a split of them.
+        if whole.train.groups is None and not whole.in_time_order and counts.min() >= 5 * (self.folds or 1):
+            return
+        for plan in plans:
+            if len(test := self.splits.rows(whole, plan).test) and len(np.unique(test.y)) < 2:
+                missing = 1 - test.y[0]
+                raise MetanetError(
+                    f"The {METRICS[self.judged].title} of {self.dataset} needs both classes among the test rows of "
+                    f"every split, but one has none of {whole.encoding.classes[missing]!r}, which has "
+                    f"{counts[missing]:,} rows in all. Use fewer folds or runs, or another metric."
+                )
 
     def _network_in_words(self, problem: NeuralNetProblem) -> tuple[str, str]:
         shape, objective, bits = problem.architecture, problem.objective, self.network.get("bits")
         loss = objective.name
         if objective.costs is not None:
             loss = "costs " + str(objective.costs.tolist()).replace(".0,", ",").replace(".0]", "]")
+            loss += f" (a row for each true class: {listing(problem.data.encoding.classes)})"
         if self.optimizer is None:
             return "chosen by auto", loss if "loss" in self.network else "chosen by auto"
         return f"{shape} {shape.activation}" + f", {bits} bits" * bool(bits), loss

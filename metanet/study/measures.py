@@ -11,12 +11,17 @@ from metanet.study.wording import number
 
 @dataclass(frozen=True)
 class Metric:
-    """A score of a model on rows. `is_share` if it runs from 0 to 1, so that it means the same on any data set."""
+    """A score of a model on rows. `is_share` if it runs from 0 to 1, so that it means the same on any data set.
+
+    With two classes, one that goes `by_class` needs rows of both, and one that is `of_positive` speaks of the second.
+    """
 
     title: str
     needs: str
     maximize: bool = False
     is_share: bool = False
+    by_class: bool = False
+    of_positive: bool = False
 
 
 ANY_TABLE, CLASSES, TWO_CLASSES, NUMBERS = "a table", "classes", "two classes", "a regression"
@@ -25,11 +30,11 @@ COSTS, FUNCTION = "a cost matrix as the loss", "a function as the loss"
 METRICS = {
     "error": Metric("error", ANY_TABLE),
     "accuracy": Metric("accuracy", CLASSES, maximize=True, is_share=True),
-    "balanced_error": Metric("balanced error", CLASSES, is_share=True),
-    "f1": Metric("F1", CLASSES, maximize=True, is_share=True),
-    "auc": Metric("AUC", CLASSES, maximize=True, is_share=True),
-    "sensitivity": Metric("sensitivity", TWO_CLASSES, maximize=True, is_share=True),
-    "specificity": Metric("specificity", TWO_CLASSES, maximize=True, is_share=True),
+    "balanced_error": Metric("balanced error", CLASSES, is_share=True, by_class=True),
+    "f1": Metric("F1", CLASSES, maximize=True, is_share=True, by_class=True, of_positive=True),
+    "auc": Metric("AUC", CLASSES, maximize=True, is_share=True, by_class=True),
+    "sensitivity": Metric("sensitivity", TWO_CLASSES, maximize=True, is_share=True, by_class=True, of_positive=True),
+    "specificity": Metric("specificity", TWO_CLASSES, maximize=True, is_share=True, by_class=True, of_positive=True),
     "cost": Metric("cost", COSTS),
     "loss": Metric("loss", FUNCTION),
     "mae": Metric("MAE", NUMBERS),

@@ -81,6 +81,8 @@ class Subject(msgspec.Struct, omit_defaults=True):
     #: Test rows for each row learnt from, where the runs have splits of their own.
     test_ratio: Annotated[float, msgspec.Meta(ge=0)] | None = None
     in_time_order: bool = False
+    #: Of two classes, the one that F1 and sensitivity speak of.
+    positive: str = ""
 
 
 class Design(msgspec.Struct):

@@ -5,7 +5,8 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from metanet.study.records import Cell
+from metanet.study.measures import METRICS
+from metanet.study.records import Cell, Subject
 from metanet.study.results import Results
 from metanet.study.wording import counted, series
 
@@ -42,6 +43,9 @@ def setup_facts(study: Results, short: Mapping[str, str]) -> dict[str, str]:
     facts = {
         "Network": _by_dataset(study, [(cell, cell.network) for cell in design.cells]),
         "Loss": _by_dataset(study, [(cell, cell.loss) for cell in design.cells]),
+        "Positive class": _by_dataset(
+            study, [(cell, _positive(design.subjects[cell.dataset])) for cell in design.cells]
+        ),
         "Budget": _by_dataset(study, [(cell, _budget(cell)) for cell in design.cells]),
         "Runs": _by_dataset(study, [(cell, f"{len(cell.seeds):,} of each algorithm") for cell in design.cells]),
         "Splits": _by_dataset(study, [(cell, design.subjects[cell.dataset].splitting) for cell in design.cells]),
@@ -51,6 +55,11 @@ def setup_facts(study: Results, short: Mapping[str, str]) -> dict[str, str]:
         "Note": design.note,
     }
     return {name: fact for name, fact in facts.items() if fact}
+
+
+def _positive(subject: Subject) -> str:
+    is_named = subject.positive and METRICS[subject.metric].of_positive
+    return f"{subject.positive}, the second of the two unless --positive names the other" if is_named else ""
 
 
 def _budget(cell: Cell) -> str:

@@ -71,7 +71,9 @@ def _load(source: Any, seed: int, columns: dict[str, Any]) -> tuple[str, Dataset
     if isinstance(source, Problem):
         function = getattr(source, "function", type(source))
         data = getattr(source, "data", source)
-        return getattr(data, "name", None) or getattr(function, "__name__", "problem"), source
+        return getattr(data, "name", None) or getattr(function, "__name__", "problem").replace(
+            "<lambda>", "function"
+        ), source
     if callable(source):
         raise MetanetError("A function must be given as a problem: metanet.FunctionProblem(function, dim, bounds).")
     if isinstance(source, str) and not _is_ready(source) and not _is_file(source):

@@ -241,3 +241,22 @@ def test_a_mistake_is_refused_before_anything_is_run_or_written(changes, cause, 
     with pytest.raises(metanet.MetanetError, match=cause):
         (metanet.sweep if "vary" in changes else metanet.compare)(**arguments)
     assert not (tmp_path / "study").exists()
+
+
+def rare_fraud(cases):
+    x = np.random.default_rng(0).normal(size=(120, 2))
+    return x, np.where(np.arange(120) < cases, "fraud", "ok")
+
+
+def test_a_fold_without_the_rare_class_is_refused_where_the_metric_needs_it():
+    with pytest.raises(metanet.MetanetError, match="none of 'fraud', which has 4 rows"):
+        metanet.compare(rare_fraud(4), "de", folds=10, metric="balanced_error", budget=60, jobs=1)
+    study = metanet.compare(rare_fraud(4), "de", folds=4, metric="balanced_error", budget=60, jobs=1)
+    assert study.summary.baseline.tolist() == [0.5]
+
+
+def test_the_positive_class_can_be_chosen_and_is_named():
+    study = metanet.compare(rare_fraud(30), "de", metric="f1", positive="Fraud", **QUICK)
+    # Calling every row fraud has a precision of 1/4 and a recall of 1.
+    assert study.summary.baseline.tolist() == [pytest.approx(0.4)]
+    assert "Positive class: fraud" in " ".join(str(study.report()).split())

@@ -31,6 +31,15 @@ class Targets:
     y: NDArray[Any]
     notes: tuple[str, ...] = ()
 
+    def with_positive(self, label: Label) -> "Targets":
+        """The same, with this class as the second of two."""
+        if len(self.classes) != 2:
+            raise MetanetError("positive names one of two classes, but the target does not have two.")
+        place = positions_among(map(tidy, self.classes), [tidy(label)])[0]
+        if place < 0:
+            raise unknown_name("positive class", label, map(str, self.classes))
+        return self if place else Targets(self.classes[::-1], np.where(self.y < 0, -1, 1 - self.y), self.notes)
+
 
 def read_targets(
     columns: Sequence[pd.Series],
