@@ -1,11 +1,13 @@
-"""Microseconds for each evaluation of `cma_es` on one core, beside pycma and minionpy: `python benchmarks/cma_speed.py`.
+"""Microseconds an evaluation of `cma_es` on one core, beside pycma and minionpy: `python benchmarks/cma_speed.py`.
 
-The function is BBOB's rotated ellipsoid through `ioh`, a generation at a time, and its own time is included. Every
-run has the default population, and ends before it has converged, so that none restarts with a larger one.
+Each library scores a generation at a time through `ioh`, and the function's time is included. "One run" is on the
+rotated ellipsoid, at the default population, and ends before it has converged. "Restarts" is 20,000 evaluations on each
+of four functions, with each library's own restarts.
 """
 
 import time
 from functools import partial
+from typing import Any
 
 from common import print_header, print_row, timed, use_one_core, verdict
 
@@ -18,42 +20,53 @@ import numpy as np  # noqa: E402
 
 import metanet  # noqa: E402
 
-EVALUATIONS = {10: 3_000, 40: 30_000}
-REPEATS = 7
+#: The dimension, the functions, and the evaluations on each.
+CASES = {
+    "10-D, one run": (10, [10], 3_000),
+    "40-D, one run": (40, [10], 20_000),
+    "10-D, restarts": (10, [1, 8, 10, 15], 20_000),
+    "40-D, restarts": (40, [1, 8, 10, 15], 20_000),
+}
+REPEATS = 3
 
 
-def ours(function: ioh.ProblemType, dim: int, n: int) -> None:
-    metanet.minimize(metanet.FunctionProblem(function, dim, (-5, 5), vectorized=True), "cma_es", budget=n, seed=0)
+def ours(function: Any, dim: int, n: int) -> None:
+    problem = metanet.FunctionProblem(function, dim, (-5, 5), vectorized=True)
+    metanet.minimize(problem, "cma_es", budget=n, seed=0)
 
 
-def pycma(function: ioh.ProblemType, dim: int, n: int) -> None:
-    """Without bounds or stop rules, which would slow it."""
-    search = cma.CMAEvolutionStrategy(np.zeros(dim), 2, {"seed": 1, "verbose": -9})
-    for _ in range(n // search.popsize):
-        points = search.ask()
-        search.tell(points, function(np.array(points)).tolist())
+def pycma(function: Any, dim: int, n: int) -> None:
+    """Without bounds, which would slow it."""
+    options = {"seed": 1, "verbose": -9, "maxfevals": n}
+    cma.fmin2(None, np.zeros(dim), 2, options, parallel_objective=lambda x: function(np.array(x)).tolist(), restarts=20)
 
 
-def minion(algorithm: str, function: ioh.ProblemType, dim: int, n: int) -> None:
+def minion(algorithm: str, function: Any, dim: int, n: int) -> None:
     options = {"population_size": 4 + int(3 * np.log(dim))}
     minionpy.Minimizer(function, [(-5, 5)] * dim, [[0.0] * dim], algorithm, n, seed=1, options=options).optimize()
 
 
-def microseconds(run: partial, dim: int) -> float:
-    function = ioh.get_problem(10, 1, dim)
-    seconds, _ = timed(partial(run, function, dim, EVALUATIONS[dim]), time.process_time)
-    return 1e6 * seconds / function.state.evaluations
+def microseconds(run: Any, dim: int, numbers: list[int], n: int) -> float:
+    functions = [ioh.get_problem(number, 1, dim) for number in numbers]
+    seconds = sum(timed(partial(run, function, dim, n), time.process_time)[0] for function in functions)
+    return 1e6 * seconds / sum(function.state.evaluations for function in functions)
+
+
+def function_alone(function: Any, dim: int, n: int) -> None:
+    points = np.random.default_rng(0).uniform(-5, 5, (4 + int(3 * np.log(dim)), dim))
+    for _ in range(n // len(points)):
+        function(points)
 
 
 def main() -> None:
-    runs = {"`cma_es`": ours, "pycma": pycma} | {name: partial(minion, name) for name in ("ACMAES", "RCMAES")}
+    runs = {"The function": function_alone, "`cma_es`": ours, "pycma": pycma}
+    runs |= {name: partial(minion, name) for name in ("BIPOP_aCMAES", "RCMAES")}
     print_header("µs an evaluation", *runs, "Times pycma", "Times minionpy's faster")
-    for dim in EVALUATIONS:
+    for name, case in CASES.items():
         # Taking turns spreads the machine's noise over all sides.
-        own, python, *compiled = np.min([[microseconds(run, dim) for run in runs.values()] for _ in range(REPEATS)], 0)
-        ratios = (python / own, 10), (min(compiled) / own, 1)
-        cells = (f"{ratio:.2f} ({target}: {verdict(ratio >= target)})" for ratio, target in ratios)
-        print_row(f"{dim} dimensions", own, python, *compiled, *cells)
+        costs = np.min([[microseconds(run, *case) for run in runs.values()] for _ in range(REPEATS)], axis=0)
+        ratios = (costs[2] / costs[1], 10), (min(costs[3:]) / costs[1], 1)
+        print_row(name, *costs, *(f"{ratio:.2f} ({target}: {verdict(ratio >= target)})" for ratio, target in ratios))
 
 
 if __name__ == "__main__":
