@@ -18,7 +18,8 @@ class Line:
         """Takes the value at `length`, and sets the next `length`. Returns whether that is worth trying."""
         tried = self.tried
         insort(tried, (self.length, value))
-        place = min(range(len(tried)), key=lambda each: tried[each][1])
+        values = [each for _, each in tried]
+        place = values.index(min(values))
         (_, start), (best, lowest) = tried[0], tried[place]
         if place == 0:
             nearest = tried[1][0]

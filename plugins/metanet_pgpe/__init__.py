@@ -57,6 +57,12 @@ class PGPE(AskTell):
         self.last_centre = Population(np.empty((0, dim)), np.empty(0))
         self.lowest = math.inf
 
+    def carry_on(self, population: Population) -> None:
+        # Deviations take long to learn, and a coordinate gets no signal until those of steeper ones have shrunk.
+        width, deviations = self.width, self.deviations
+        super().carry_on(population)
+        self.deviations = np.where(self.width == width, deviations, self.deviations)
+
     def ask(self) -> Points:
         x = np.empty((2 * len(self.noise) + 1, self.problem.dim))
         kernels.mirror(self.centre, self.deviations, self.width, self.rng.standard_normal(out=self.noise), x)

@@ -26,8 +26,10 @@ def recipe(problem: Problem, budget: int) -> str:
         return "portfolio(brent_step(points=16), pgpe, cma_es)"
 
     descents = ["lm"] * (problem.has_residuals and dim <= 100) + ["lbfgs" if has_gradient else "bfgs"]
-    shares = [6 // len(descents)] * len(descents) + [1, 13]
-    race = f"portfolio({', '.join(descents)}, brent_step, {_cma_es(dim, budget)}, shares={shares})"
+    shares = [6 // len(descents)] * len(descents) + [1, 15]
+    # With time for `cma_es` to finish, a descent that only creeps should give way to it sooner.
+    memory = 0.25 if budget >= 1_000 * dim else 0.1
+    race = f"portfolio({', '.join(descents)}, brent_step, {_cma_es(dim, budget)}, shares={shares}, memory={memory})"
     if has_gradient:
         return race
     opening = OPENING * dim

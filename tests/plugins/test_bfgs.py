@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize
 
 from metanet import FunctionProblem, MetanetError, minimize
-from metanet_bfgs import update_inverse
+from metanet_bfgs.kernels import update_inverse
 from metanet_bfgs.line import Line
 
 

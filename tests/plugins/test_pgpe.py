@@ -43,3 +43,9 @@ def test_the_centre_finds_a_minimum_that_noise_hides_from_any_one_sample(started
 def test_a_minimum_on_the_bounds_is_reached():
     problem = FunctionProblem(lambda x: np.sum((x - [2, -2, 0.5]) ** 2), 3, bounds=(-1, 1))
     assert minimize(problem, "pgpe", budget=3000, seed=0).x == pytest.approx([1, -1, 0.5], abs=1e-2)
+
+
+def test_far_coordinates_of_unlike_size_are_all_found_along_open_sides():
+    problem = FunctionProblem(lambda x: ((x - [5000, 3, 2e5]) ** 2).sum(axis=1), 3, (0, None), vectorized=True)
+    for seed in range(3):
+        assert minimize(problem, "pgpe", seed=seed).x == pytest.approx([5000, 3, 2e5], abs=5)
