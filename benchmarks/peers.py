@@ -3,6 +3,7 @@
 Each function returns contenders for a problem: `run(n)` spends about n evaluations and returns how many.
 """
 
+import math
 import random
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,8 @@ import numpy as np
 import metanet
 
 Run = Callable[[int], int]
+#: The default size of `gwo`, `woa`, `hho` and `ssa`.
+SWARM = 30
 
 
 def _feature_major(problem: metanet.NeuralNetProblem) -> tuple[Any, Any]:
@@ -121,7 +124,8 @@ def _evosax(problem: metanet.NeuralNetProblem, kind: Any, size: int, generators:
         scan = jax.jit(lambda state, key: jax.lax.scan(step, state, jax.random.split(key, generations))[0])
         key = jax.random.key(0, impl=generator)
         first = jax.random.uniform(key, (size, problem.dim), minval=-1, maxval=1)
-        start = algorithm.init(key, first, score(first), algorithm.default_params)
+        given = (first[0],) if hasattr(algorithm, "get_mean") else (first, score(first))
+        start = algorithm.init(key, *given, algorithm.default_params)
 
         def run(n: int) -> int:
             state, scans = start, max(1, n // (size * generations))
@@ -152,8 +156,16 @@ def fastest_de(problem: Any) -> list[Run]:
     return _evosax(problem, DifferentialEvolution, 40, ["threefry2x32", "rbg"]) + pygmo_de(problem)
 
 
-def niapy_cuckoo(problem: metanet.NeuralNetProblem) -> list[Run]:
-    from niapy.algorithms.basic import CuckooSearch
+def evosax_pgpe(problem: metanet.NeuralNetProblem) -> list[Run]:
+    """With as many samples in a generation as ours."""
+    from evosax.algorithms import PGPE
+
+    return _evosax(problem, PGPE, 2 * (8 + math.isqrt(problem.dim)), ["threefry2x32", "rbg"])
+
+
+def _niapy(problem: metanet.NeuralNetProblem, name: str, per_generation: int = 0, **settings: Any) -> Run:
+    """`per_generation` is for an algorithm whose schedule counts generations."""
+    from niapy.algorithms import basic
     from niapy.problems import Problem
     from niapy.task import Task
 
@@ -161,11 +173,59 @@ def niapy_cuckoo(problem: metanet.NeuralNetProblem) -> list[Run]:
         _evaluate = staticmethod(numpy_fitness(problem))
 
     def run(n: int) -> int:
-        task = Task(Network(problem.dim, -1, 1), max_evals=n)
-        CuckooSearch(seed=0).run(task)
+        limit = {"max_iters": max(1, n // per_generation)} if per_generation else {"max_evals": n}
+        task = Task(Network(problem.dim, -1, 1), **limit)
+        getattr(basic, name)(seed=0, **settings).run(task)
         return task.evals
 
-    return [run]
+    return run
+
+
+def _mealpy(problem: metanet.NeuralNetProblem, kind: Any) -> Run:
+    from mealpy import FloatVar
+
+    task = {"obj_func": numpy_fitness(problem), "bounds": FloatVar([-1] * problem.dim, [1] * problem.dim)}
+
+    def run(n: int) -> int:
+        swarm = kind(epoch=max(1, n // SWARM), pop_size=SWARM)
+        swarm.solve(task | {"log_to": None}, seed=0)
+        return swarm.nfe_counter
+
+    return run
+
+
+def niapy_cuckoo(problem: metanet.NeuralNetProblem) -> list[Run]:
+    return [_niapy(problem, "CuckooSearch")]
+
+
+def fastest_gwo(problem: metanet.NeuralNetProblem) -> list[Run]:
+    import pygmo
+    from mealpy import GWO
+
+    return [
+        _pygmo(problem, lambda generations: pygmo.gwo(generations, seed=0), SWARM, SWARM),
+        _niapy(problem, "GreyWolfOptimizer", population_size=SWARM),
+        _mealpy(problem, GWO.OriginalGWO),
+    ]
+
+
+def mealpy_woa(problem: metanet.NeuralNetProblem) -> list[Run]:
+    from mealpy import WOA
+
+    return [_mealpy(problem, WOA.OriginalWOA)]
+
+
+def fastest_hho(problem: metanet.NeuralNetProblem) -> list[Run]:
+    from mealpy import HHO
+
+    return [_niapy(problem, "HarrisHawksOptimization", SWARM, population_size=SWARM), _mealpy(problem, HHO.OriginalHHO)]
+
+
+def mealpy_ssa(problem: metanet.NeuralNetProblem) -> list[Run]:
+    """mealpy calls the salp swarm SSO. Its SSA is the sparrow search."""
+    from mealpy import SSO
+
+    return [_mealpy(problem, SSO.OriginalSSO)]
 
 
 def deap_ga(problem: metanet.NeuralNetProblem) -> list[Run]:

@@ -1,4 +1,7 @@
-"""Microseconds per evaluation on one core, beside the fastest peer: `python benchmarks/speed.py [ALGORITHM...]`."""
+"""Microseconds of process CPU time per evaluation on one core, beside the fastest peer.
+
+`python benchmarks/speed.py [ALGORITHM...] [NETWORK...]` times only the rows and columns that it is given.
+"""
 
 import sys
 import time
@@ -28,6 +31,12 @@ TARGETS: dict[str, tuple[Any, float, float]] = {
     "cuckoo": (peers.niapy_cuckoo, 4, 0),
     "cuckoo_yang": (peers.niapy_cuckoo, 4, 0),
     "deap_ga": (peers.deap_ga, 2, 0),
+    "lshade": (peers.fastest_de, 2, 0),
+    "pgpe": (peers.evosax_pgpe, 2, 0),
+    "gwo": (peers.fastest_gwo, 2, 0),
+    "woa": (peers.mealpy_woa, 2, 0),
+    "hho": (peers.fastest_hho, 2, 0),
+    "ssa": (peers.mealpy_ssa, 2, 0),
 }
 REPEATS, SECONDS = 3, 0.5
 
@@ -59,10 +68,10 @@ def ours(problem: metanet.Problem, algorithm: Any, n: int) -> int:
     return metanet.minimize(problem, algorithm, budget=n, seed=0).evaluations
 
 
-def side_by_side(algorithm: str) -> dict[str, float]:
+def side_by_side(algorithm: str, networks: Sequence[str]) -> dict[str, float]:
     peer, mean_target, least_target = TARGETS[algorithm]
     pairs = []
-    for name in NETWORKS:
+    for name in networks:
         contenders = sized(partial(ours, network(name), algorithm))[1:], best_contender(peer, name)
         # Taking turns spreads the machine's noise over both sides.
         turns = [[microseconds(*contender) for contender in contenders] for _ in range(REPEATS)]
@@ -72,13 +81,13 @@ def side_by_side(algorithm: str) -> dict[str, float]:
     cells = (f"{own:.3g} / {theirs:.3g}" for own, theirs in pairs)
     met = verdict(mean >= mean_target and min(ratios) >= least_target)
     print_row(f"`{algorithm}`", peer.__name__, *cells, f"**{mean:.1f}**", f"{min(ratios):.1f}", f"{mean_target}: {met}")
-    return dict(zip(NETWORKS, ratios, strict=True))
+    return dict(zip(networks, ratios, strict=True))
 
 
 def draw(ratios: dict[str, dict[str, float]]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7.5, 3.8), layout="constrained")
+    figure = Figure(figsize=(7.5, 5), layout="constrained")
     axes = figure.subplots()
     means = [geometric_mean(each.values()) for each in ratios.values()]
     axes.barh(list(ratios), means, color="#c9d9ec")
@@ -120,10 +129,13 @@ def overhead() -> None:
     print(f"\nThe framework adds {cost:.2f} µs an evaluation at a batch of 20 (under 1: {verdict(cost < 1)}).")
 
 
-def main(algorithms: Sequence[str] = ()) -> dict[str, dict[str, float]]:
-    print_header("µs: ours / peer", "Peer", *NETWORKS, "Ratio", "Least", "Target")
-    ratios = {algorithm: side_by_side(algorithm) for algorithm in algorithms or TARGETS}
-    if not algorithms:
+def main(chosen: Sequence[str] = ()) -> dict[str, dict[str, float]]:
+    if unknown := [name for name in chosen if name not in TARGETS | NETWORKS]:
+        sys.exit(f"{unknown[0]} is neither a row nor a column. Choose from {', '.join(TARGETS | NETWORKS)}.")
+    algorithms, networks = ([name for name in names if name in chosen] or [*names] for names in (TARGETS, NETWORKS))
+    print_header("µs: ours / peer", "Peer", *networks, "Ratio", "Least", "Target")
+    ratios = {algorithm: side_by_side(algorithm, networks) for algorithm in algorithms}
+    if not chosen:
         draw(ratios)
         long_runs()
         overhead()
