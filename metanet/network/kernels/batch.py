@@ -1,9 +1,10 @@
 """Scoring whole weight vectors, and dropping a candidate as soon as it has lost.
 
-A batch is cut into numbered tasks, which `scheduler.py` threads among threads. Each tile's loss is stored, and they are
+A batch is cut into numbered tasks, which `scheduler.py` shares among threads. Each tile's loss is stored, and they are
 added in one order, so which thread scored a tile, and when a loser was dropped, never changes a value.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numba
@@ -19,10 +20,10 @@ from metanet.network.kernels.forward import (
     CACHED_BYTES,
     copy_tally,
     counted_loss,
+    finish_tile,
     forward,
     load_weights,
     prefetch_tile,
-    score_tile,
 )
 from metanet.network.kernels.lanes import (
     SLOT,
@@ -38,9 +39,12 @@ from metanet.network.kernels.lanes import (
     view_as,
 )
 from metanet.network.kernels.layout import Layout, as_table, slots
+from metanet.network.kernels.lookups import Lookups, as_lookups, first_sums, prepare_shares
 
 # Candidates scored together. Each tile is read once for all of them.
 _GROUP = 64
+# Fewer are scored together where their shares of look-ups would take more than this.
+_SHARE_BYTES = 3 * 2**18
 _CALLS_PER_REORDER = 64
 _NO_CUTOFF = np.full(_GROUP, np.inf)
 
@@ -50,10 +54,11 @@ _JOB = np.dtype(
         for name in (
             "singles",  # the first candidates, which are a task each
             "run",  # the other tasks are all the other candidates, on this many tiles
-            *("table", "cutoff", "visits", "count", "threads"),
+            *("table", "lookups", "cutoff", "visits", "count", "threads"),
             "results",  # float64 (count, 3): the value (at first the penalty), the counted loss and the summed loss
             "losses",  # float32 (count, tiles)
             "weights",  # float32 (count, dim)
+            "shares",  # for each candidate, as in `lookups.py`
             "scratch",  # for each thread: a record; then for each candidate a running total, a list entry and a tally
             "scratch_bytes",
         )
@@ -91,6 +96,15 @@ def _list_alive(job: Any, thread: int, first: int, end: int) -> int:
     return listed
 
 
+@inlined
+def _score_tile(job: Any, candidate: int, tile: int, record: int, tally: int) -> float:
+    table, lookups = as_table(job.table), as_lookups(job.lookups)
+    weights = job.weights + 4 * candidate * table.dim
+    if lookups.groups:
+        first_sums(table, lookups, weights, job.shares + candidate * lookups.share_bytes, tile, record)
+    return finish_tile(table, weights, tile, record, tally, np.int64(lookups.groups > 0))
+
+
 @helper
 def _run_tasks(address: int, thread: int) -> None:
     job = _as_job(address)
@@ -98,13 +112,8 @@ def _run_tasks(address: int, thread: int) -> None:
         task = scheduler.claim_task(address)
         if task < 0:
             return
-        table, count, weights, losses = as_table(job.table), job.count, job.weights, floats(job.losses)
-        dim, tiles, record, running = (
-            table.dim,
-            table.tiles,
-            job.scratch + thread * job.scratch_bytes,
-            _running(job, thread),
-        )
+        table, count, losses = as_table(job.table), job.count, floats(job.losses)
+        tiles, record, running = table.tiles, job.scratch + thread * job.scratch_bytes, _running(job, thread)
         first, end, start, run = task, task + 1, 0, tiles
         if task >= job.singles:
             first, end, start, run = job.singles, count, (task - job.singles) * job.run, job.run
@@ -117,7 +126,7 @@ def _run_tasks(address: int, thread: int) -> None:
             for position in range(alive):
                 prefetch_tile(table, following, position, alive)
                 candidate = longs(running)[count + position]
-                loss = score_tile(table, weights + 4 * candidate * dim, tile, record, _tally(job, thread, candidate))
+                loss = _score_tile(job, candidate, tile, record, _tally(job, thread, candidate))
                 losses[candidate * tiles + tile] = loss
                 doubles(running)[candidate] += loss
         scheduler.finish_task(address)
@@ -133,6 +142,7 @@ def _help(queue: NDArray[np.int64], thread: int) -> None:
 @jit
 def _score(
     table_address: int,
+    lookups_address: int,
     points: Points,
     cutoff: Values,
     visits: Any,
@@ -146,19 +156,23 @@ def _score(
     `task_tiles` is how many tiles of one candidate are worth a task.
     Any rows of `results` after the candidates' receive each tile's loss, summed over the candidates.
     """
-    table, count = as_table(table_address), len(points)
+    table, lookups, count = as_table(table_address), as_lookups(lookups_address), len(points)
     dim, tiles = table.dim, table.tiles
     scratch_bytes = table.record_bytes + (8 * count * (2 + table.tally_size) + SLOT - 1) // SLOT * SLOT
-    memory = np.empty((scheduler.QUEUE_BYTES + threads * scratch_bytes + SLOT) // 4 + count * (tiles + dim), np.float32)
+    aligned_bytes = threads * scratch_bytes + count * lookups.share_bytes
+    memory = np.empty((scheduler.QUEUE_BYTES + SLOT + aligned_bytes) // 4 + count * (tiles + dim), np.float32)
     address = np.int64(queue.ctypes.data if threads > 1 else memory.ctypes.data)
     job = _as_job(address)
     job.table, job.count, job.threads, job.scratch_bytes = table_address, count, threads, scratch_bytes
     job.cutoff, job.visits, job.results = cutoff.ctypes.data, visits.ctypes.data, results.ctypes.data
     job.scratch = (np.int64(memory.ctypes.data) + scheduler.QUEUE_BYTES + SLOT - 1) // SLOT * SLOT
-    job.losses = job.scratch + threads * scratch_bytes
+    job.lookups, job.shares = lookups_address, job.scratch + threads * scratch_bytes
+    job.losses = job.scratch + aligned_bytes
     job.weights = job.losses + 4 * count * tiles
     # Each thread can go through a cached table for candidates of its own. The last are shared, to finish together.
-    job.singles = max(0, count - threads + 1) if threads > 1 and tiles * table.x_bytes <= CACHED_BYTES else 0
+    # Going by candidate also keeps its shares in the nearest cache.
+    by_candidate = (threads > 1 or lookups.groups > 0) and tiles * table.x_bytes <= CACHED_BYTES
+    job.singles = max(0, count - threads + 1) if by_candidate else 0
     job.run = tiles if threads == 1 else 1 + task_tiles // (count - job.singles)
     losses = floats(job.losses)
     for index in range(count * tiles):
@@ -172,8 +186,9 @@ def _score(
     # Only this thread reads the points. They stay in its cache, where the optimizer will next change them.
     scheduler.post_tasks(address, job.singles + (tiles + job.run - 1) // job.run)
     for candidate in range(count):
-        point = np.int64(points.ctypes.data) + 8 * candidate * dim
-        results[candidate, 0] = load_weights(table, point, job.weights + 4 * candidate * dim)
+        point, weights = np.int64(points.ctypes.data) + 8 * candidate * dim, job.weights + 4 * candidate * dim
+        results[candidate, 0] = load_weights(table, point, weights)
+        prepare_shares(table, lookups, weights, job.shares + candidate * lookups.share_bytes)
         scheduler.set_inputs_ready(address, candidate + 1)
     _run_tasks(address, np.int64(0))
     scheduler.wait_until_finished(address)
@@ -218,11 +233,20 @@ class Scorer:
         self._tiles_per_task = int(costs.WORTH_A_TASK / self._tile_cost)
         self._calls = 0
 
+    @cached_property
+    def _lookups(self) -> Lookups:
+        """Made at the first score, since a gradient method may never ask for one."""
+        return Lookups(self.table)
+
+    @cached_property
+    def _most_together(self) -> int:
+        return min(_GROUP, _SHARE_BYTES // max(1, self._lookups.share_bytes))
+
     def score(self, points: Points, cutoff: Values | None = None, workers: Workers | None = None) -> Points:
         """(n, 3): each point's value, its counted loss and its summed loss."""
-        count = len(points)
-        if count > _GROUP:
-            groups = (slice(start, start + _GROUP) for start in range(0, count, _GROUP))
+        count, most = len(points), self._most_together
+        if count > most:
+            groups = (slice(start, start + most) for start in range(0, count, most))
             return np.concatenate(
                 [self.score(points[g], None if cutoff is None else cutoff[g], workers) for g in groups]
             )
@@ -236,7 +260,10 @@ class Scorer:
         queue, threads = scheduler.NO_QUEUE, 1
         if workers is not None and len(points) * self._tiles * self._tile_cost > costs.WORTH_A_THREAD:
             queue, threads = scheduler.start_helpers(workers, _help)
-        _score(self.table.address, points, cutoff, self.table.visits, results, queue, threads, self._tiles_per_task)
+        table, lookups = self.table, self._lookups
+        _score(
+            table.address, lookups.address, points, cutoff, table.visits, results, queue, threads, self._tiles_per_task
+        )
         return results
 
     def output_sums(self, point: Values) -> NDArray[np.float32]:

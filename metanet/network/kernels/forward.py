@@ -205,7 +205,13 @@ def prefetch_tile(table: Any, tile: int, part: int, parts: int) -> None:
 @helper
 def score_tile(table: Any, weights: int, tile: int, record: int, tally: int) -> float:
     """Fills in a tile's whole record, counts its wrong rows out of a perfect tally, and returns its summed loss."""
-    forward(table, weights, tile, record, np.int64(0))
+    return finish_tile(table, weights, tile, record, tally, np.int64(0))
+
+
+@inlined
+def finish_tile(table: Any, weights: int, tile: int, record: int, tally: int, first: int) -> float:
+    """`score_tile` from layer `first` on."""
+    forward(table, weights, tile, record, first)
     sums, targets = record + table.output_slot * SLOT, longs(table.targets)[tile]
     losses = row_losses(table.loss, table.outputs, sums, targets)
     store(sums, table.outputs, losses)

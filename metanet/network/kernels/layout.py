@@ -34,7 +34,7 @@ TABLE = np.dtype(
             "tiles_with",  # int32, the same relation by input
             "tiles_with_start",
             "counting_up",  # int32: 0, 1, 2, ...
-            "zeros",  # float32
+            "zeros",  # float32: biases for a sum that has none
             "grid",  # float64 (dim,), or 0
             "exact_sums",  # a move works its sums out afresh, and does not add to them
             "penalised",  # float32 (dim,), or 0
@@ -88,9 +88,9 @@ class Tiles:
         repeats = np.append(False, (self.targets[1:] == self.targets[:-1]).all(axis=(1, 2)))
         originals = np.maximum.accumulate(np.where(repeats, 0, np.arange(self.count)))
         self.target_addresses = self.targets.ctypes.data + originals * self.targets.strides[0]
-        used = np.asarray(self.x.any(axis=2))
-        self.inputs_in, self.inputs_in_start = _lists(used)
-        self.tiles_with, self.tiles_with_start = _lists(used.T)
+        self.used = used = np.asarray(self.x.any(axis=2))
+        self.inputs_in, self.inputs_in_start = lists(used)
+        self.tiles_with, self.tiles_with_start = lists(used.T)
 
     def _pack(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         packed = slots(self.count, rows.shape[1])
@@ -140,7 +140,7 @@ class Layout(Block):
             tiles_with=tiles.tiles_with,
             tiles_with_start=tiles.tiles_with_start,
             counting_up=np.arange(max(*sizes, tiles.count), dtype=np.int32),
-            zeros=np.zeros(max(sizes), np.float32),
+            zeros=np.zeros(max(*sizes, architecture.layer_slices[0].stop), np.float32),
             grid=grid,
             # On a grid, sums often tie with a threshold or each other, and a rounding error left in one would decide.
             exact_sums=grid is not None and (architecture.activation == "step" or objective.counts),
@@ -178,5 +178,6 @@ def _counting(y: NDArray[Any], weight: NDArray[np.float32], classes: int, object
     }
 
 
-def _lists(used: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+def lists(used: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The columns that are set in each row, in one array, and where each row's begin."""
     return used.nonzero()[1].astype(np.int32), np.concatenate([[0], used.sum(axis=1).cumsum()])

@@ -1,5 +1,6 @@
 """The two matrix products, as register tiles. Unlike BLAS, a row's result never depends on what is computed with it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -20,10 +21,22 @@ from metanet.network.kernels.lanes import (
     spread,
 )
 
-_GROUPS = (6, 3, 2, 1) if WIDE_REGISTERS else (3, 2, 1)
+_BLOCK_SIZES = (6, 3, 2, 1) if WIDE_REGISTERS else (3, 2, 1)
 #: `cross_sums` works on this many slots of each side, and so may read that far past the last one that is wanted.
 BLOCK = 4 if WIDE_REGISTERS else 3
 _REGISTER = ir.VectorType(FLOAT, 16 if WIDE_REGISTERS else 8)
+
+
+def unit_blocks(builder: Any, units: Any) -> Iterator[list[Any]]:
+    """IR for loops over the units, in blocks whose sums fit in registers. Yields a block from within each loop."""
+    whole = units.type
+    done = whole(0)
+    for size in _BLOCK_SIZES:
+        blocks = builder.udiv(builder.sub(units, done), whole(size))
+        with cgutils.for_range(builder, blocks) as block:
+            first = builder.add(done, builder.mul(block.index, whole(size)))
+            yield [builder.add(first, whole(member)) for member in range(size)]
+        done = builder.add(done, builder.mul(blocks, whole(size)))
 
 
 @intrinsic
@@ -51,24 +64,18 @@ def weighted_sums(
         def number(address: Any, offset: Any) -> Any:
             return spread(builder, builder.load(pointer(builder, address, offset, FLOAT, 4)))
 
-        done = whole(0)
-        for size in _GROUPS:
-            groups = builder.udiv(builder.sub(units, done), whole(size))
-            with cgutils.for_range(builder, groups) as group:
-                first = builder.add(done, builder.mul(group.index, whole(size)))
-                members = [builder.add(first, whole(member)) for member in range(size)]
-                starts = [builder.mul(unit, unit_step) for unit in members]
-                sums = [cgutils.alloca_once_value(builder, number(biases, start)) for start in starts]
-                rows = [builder.add(weights, builder.mul(start, whole(4))) for start in starts]
-                with cgutils.for_range(builder, count) as loop:
-                    index = builder.zext(builder.load(pointer(builder, used, loop.index, INT, 4)), whole)
-                    value = builder.load(pointer(builder, signal, index, VECTOR, SLOT), align=4)
-                    for row, running in zip(rows, sums, strict=True):
-                        weight = number(row, builder.mul(index, input_step))
-                        builder.store(multiply_add(builder, weight, value, builder.load(running)), running)
-                for unit, running in zip(members, sums, strict=True):
-                    builder.store(builder.load(running), pointer(builder, out, unit, VECTOR, SLOT), align=4)
-            done = builder.add(done, builder.mul(groups, whole(size)))
+        for block in unit_blocks(builder, units):
+            starts = [builder.mul(unit, unit_step) for unit in block]
+            sums = [cgutils.alloca_once_value(builder, number(biases, start)) for start in starts]
+            rows = [builder.add(weights, builder.mul(start, whole(4))) for start in starts]
+            with cgutils.for_range(builder, count) as loop:
+                index = builder.zext(builder.load(pointer(builder, used, loop.index, INT, 4)), whole)
+                value = builder.load(pointer(builder, signal, index, VECTOR, SLOT), align=4)
+                for row, running in zip(rows, sums, strict=True):
+                    weight = number(row, builder.mul(index, input_step))
+                    builder.store(multiply_add(builder, weight, value, builder.load(running)), running)
+            for unit, running in zip(block, sums, strict=True):
+                builder.store(builder.load(running), pointer(builder, out, unit, VECTOR, SLOT), align=4)
 
     return types.void(*[types.int64] * 9), emit
 
