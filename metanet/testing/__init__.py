@@ -12,10 +12,11 @@ from typing import Any
 
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.specs import Algorithm
+from metanet.testing.bias import centre_bias
 from metanet.testing.laws import LAWS
 from metanet.testing.verdicts import Law, Verdict
 
-__all__ = ["LAWS", "Law", "Verdict", "assert_conforms", "check", "parametrize_with_laws"]
+__all__ = ["LAWS", "Law", "Verdict", "assert_conforms", "centre_bias", "check", "parametrize_with_laws"]
 
 
 def check(algorithm: Algorithm) -> Iterator[Verdict]:
