@@ -14,6 +14,7 @@ from .core.optimizers.hybrid import Hybrid as Hybrid
 from .core.optimizers.moves import Moves as Moves
 from .core.optimizers.moves import MoveSearch as MoveSearch
 from .core.optimizers.optimizer import Optimizer as Optimizer
+from .core.optimizers.pareto import ParetoSearch as ParetoSearch
 from .core.optimizers.specs import get as get
 from .core.optimizers.specs import get_problem as get_problem
 from .core.optimizers.tracker import Tracker as Tracker
@@ -24,6 +25,10 @@ from .core.problems.arrays import Values as Values
 from .core.problems.arrays import Vector as Vector
 from .core.problems.function_problem import FunctionProblem as FunctionProblem
 from .core.problems.problem import Problem as Problem
+from .core.problems.space import Choice as Choice
+from .core.problems.space import Integer as Integer
+from .core.problems.space import Real as Real
+from .core.running.front import Front as Front
 from .core.running.result import Progress as Progress
 from .core.running.result import Result as Result
 from .core.running.run import minimize as minimize

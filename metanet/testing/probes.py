@@ -78,5 +78,6 @@ def network() -> Problem:
 
 def outcome(result: Result) -> tuple[Any, ...]:
     """What two runs must share to count as the same, bit for bit."""
-    arrays = result.x, result.chosen, *result.population
-    return result.evaluations, result.f, *(array.tobytes() for array in arrays)
+    front = () if result.front is None else (result.front.x, result.front.f)
+    arrays = result.x, np.array(result.f), result.chosen, *result.population, *front
+    return result.evaluations, result.violation, *(array.tobytes() for array in arrays)

@@ -7,6 +7,7 @@ import numpy as np
 
 import metanet
 from metanet import FunctionProblem, Points, Values, Vector
+from metanet_functions.engineering import gear_train, pressure_vessel, spring, welded_beam
 
 
 def optimum(dim: int, reach: float) -> Vector:
@@ -100,5 +101,5 @@ def _shifted(
 
 @metanet.hookimpl
 def register_problems(register: metanet.Register) -> None:
-    for function in (sphere, rastrigin, rosenbrock, ackley):
+    for function in (sphere, rastrigin, rosenbrock, ackley, pressure_vessel, spring, welded_beam, gear_train):
         register(function.__name__, function)

@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 import metanet
 from metanet import FunctionProblem, MetanetError, NeuralNetProblem, minimize
 from metanet.core.running.checkpoint import Checkpoint
-from metanet.core.running.monitor import Monitor
-from metanet.core.running.run import Search
+from metanet.core.running.search import Search
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.core.support.fingerprints import digest
 
@@ -166,8 +165,7 @@ def test_altered_state_with_a_valid_checksum_opens_or_is_refused(saved_run, data
     node[key] = json.loads(json.dumps(junk))
     save_archive(path, "checkpoint", 2, tree, arrays)
     optimizer, problem = metanet.get("chain(pso, abc)"), tiny_network()
-    search = Search(metanet.Tracker(problem, "chain"), optimizer, Monitor(), np.empty((0, problem.dim)))
-    optimizer.start(search.tracker, np.random.default_rng(0), 300)
+    search = Search(problem, optimizer, np.empty((0, problem.dim)), 0, 300)
     with suppress(MetanetError), closing(Checkpoint(path, 0)) as file:
         file.attach(search, {"algorithm": str(optimizer), "seed": 0, "x0": digest(search.starts)})
 

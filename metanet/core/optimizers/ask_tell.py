@@ -12,6 +12,9 @@ from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Point, Points, Population, Values, as_points
 from metanet.core.support.errors import MetanetError
 
+#: Under noise, `best` is the best of the last one or two stretches of at least this many evaluations.
+_STRETCH = 50
+
 
 class AskTell(Optimizer):
     """Write `ask` and `tell`. The base class holds a part-evaluated batch, so a run can pause anywhere.
@@ -24,6 +27,7 @@ class AskTell(Optimizer):
     told: int
     #: The population to show after `carry_on`, until the search has one of its own.
     _carried: Population | None = None
+    _stretch_began = 0
 
     def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
         self.best = Point(rng.uniform(*bounds.start_range(problem.source, None, 1.0)), np.inf)
@@ -45,7 +49,7 @@ class AskTell(Optimizer):
 
     @abstractmethod
     def tell(self, x: Points, f: Values) -> None:
-        """Learns from the points asked for. They were moved into the bounds, and NaN became +inf."""
+        """Learns from the points asked for. They were moved into the bounds and rounded, and NaN became +inf."""
 
     def cutoff(self) -> ArrayLike | None:
         """For the batch just asked: the values that its points must beat to matter. Losers may be told as +inf."""
@@ -61,22 +65,25 @@ class AskTell(Optimizer):
     def keep_best(self, x: Points, f: Values) -> None:
         """Brings `best` up to date within `tell`. The base class does so after each `tell`."""
         best = self.problem.best
-        if best is not None and best.f != self.best.f:
+        if best is not None and best.f != self.best.f and (best.f < self.best.f or not self.problem.source.noisy):
             self.best = Point(best.x.copy(), best.f)  # A search may change its own copy.
 
     def advance(self, n: int) -> None:
         self._carried = None
         while n:
+            if self._batch is None and self.problem.source.noisy and not (n := self._let_luck_fade(n)):
+                return
             batch = self._ask() if self._batch is None else self._batch
             done = len(self._values)
             if not done and len(batch) <= n:
                 n -= len(batch)
-                self._tell(batch, self.problem.evaluate(batch, self._cutoff))
+                self._tell(batch, self._evaluate(batch, self._cutoff))
                 continue
             piece = slice(done, min(done + n, len(batch)))
             n -= piece.stop - done
             cutoff = None if self._cutoff is None else np.broadcast_to(self._cutoff, len(batch))[piece]
-            self._values = np.concatenate([self._values, self.problem.evaluate(batch[piece], cutoff)])
+            values = self._evaluate(batch[piece], cutoff)
+            self._values = np.concatenate([self._values, values]) if done else values
             if piece.stop == len(batch):
                 values, self._values = self._values, np.empty(0)
                 self._tell(batch, values)
@@ -103,15 +110,37 @@ class AskTell(Optimizer):
         batch = self._batch = as_points(self.ask(), self.problem.dim, "What ask() returns")
         if not len(batch):
             raise MetanetError(f"{self.name}.ask() returned no points.")
+        if self.problem.rounding is not None:
+            self.problem.rounding.apply(batch, self.draw_key())
         cutoff = self.cutoff()
         self._cutoff = None if cutoff is None else np.asarray(cutoff, np.float64)
         return batch
 
+    def _evaluate(self, x: Points, cutoff: Values | None) -> Values:
+        return self.problem.evaluate(x, cutoff)
+
+    def _learn(self, x: Points, f: Values) -> None:
+        self.tell(x, f)
+
+    def _let_luck_fade(self, n: int) -> int:
+        """Called between batches on a noisy problem. Returns what is left of `n`."""
+        if self.told >= self._stretch_began + _STRETCH:
+            self._stretch_began = self.told
+            self._renew_best()
+            self.problem.forget()
+        return n
+
+    def _renew_best(self) -> None:
+        if best := self.problem.best:
+            self.best = Point(best.x.copy(), best.f)
+
     def _tell(self, x: Points, f: Values) -> None:
         self._batch = self._cutoff = None
         self.told += len(f)
-        self.tell(x, f)
+        self._learn(x, f)
         self.keep_best(x, f)
+        if self.problem.judge is not None:
+            self.problem.judge.draw_key()
         if self._arrivals is not None:
             arrivals, self._arrivals = self._arrivals, None
             self.receive(arrivals)
@@ -129,6 +158,13 @@ class PopulationSearch(Members, AskTell):
 
     def members(self) -> Population:
         return self._scored_members()
+
+    def _let_luck_fade(self, n: int) -> int:
+        left = self._score_members_again(n)
+        if left < n:
+            self.told += n - left
+            self._renew_best()
+        return left
 
     def keep_better(self, x: Points, f: Values) -> None:
         """Each member is replaced by its own row of `x` where that is better."""

@@ -13,6 +13,7 @@ from metanet.core.problems.arrays import Points, Population, Values, Vector
 from metanet.core.problems.problem import Problem
 
 Loop = Callable[..., None]
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def settle(old: float, value: float, low: float, high: float, step: float) -> float:
@@ -39,17 +40,18 @@ class Moves:
     `cache` is opaque. The loop may read `x` and `f`, and must be code that numba can compile.
     """
 
-    transient: ClassVar[tuple[str, ...]] = ("low", "high", "grid")
+    transient: ClassVar[tuple[str, ...]] = ("low", "high", "grid", "choices")
 
     def __init__(self, tracker: Tracker, x: Points, f: Values) -> None:
         self.tracker, self.x, self.f = tracker, x, f
         self.low, self.high = tracker.box
         self.grid = np.zeros(tracker.dim) if tracker.source.grid is None else tracker.source.grid
+        self.choices = set(tracker.source.choices.tolist())
 
     @staticmethod
     def over(tracker: Tracker, x: Points, f: Values) -> "Moves":
         """The fastest moves that the problem offers for these members, which must have been evaluated before `run`."""
-        return tracker.source.compiled_moves(tracker, x, f) or Moves(tracker, x, f)
+        return (tracker.judge is None and tracker.source.compiled_moves(tracker, x, f)) or Moves(tracker, x, f)
 
     def run(self, loop: Loop, n: int, *state: Any) -> None:
         """Calls the loop. `state` holds arrays, numbers and NumPy generators."""
@@ -61,6 +63,10 @@ class Moves:
     def _trial(self, last: list[Any], member: int, index: int, value: float) -> float:
         point = self.x[member]
         old = point.item(index)
+        if self.choices and index in self.choices and abs(value - old) < 0.5:
+            # No option is nearer than another, so a small move reaches any of them in turn.
+            other = math.floor(self.tracker.spent * _GOLDEN % 1 * self.high.item(index))
+            value = other + (other >= old)
         point[index] = value = settle(old, value, self.low.item(index), self.high.item(index), self.grid.item(index))
         try:
             outcome = self.tracker.evaluate_inside(point)
@@ -92,7 +98,16 @@ class MoveSearch(Members):
         """Spends exactly `n` evaluations, once every member has a value."""
 
     def advance(self, n: int) -> None:
-        if n := self._score_first_members(n):
+        n, tracker = self._score_first_members(n), self.problem
+        while n and tracker.source.noisy:
+            # One key holds from one scoring of the members to the next, so moves are compared on equal terms.
+            if tracker.judge is not None and tracker.spent >= self._rescoring_at and not self._rescored:
+                tracker.judge.draw_key()
+            n = self._score_members_again(n)
+            if step := min(n, max(0, self._rescoring_at - tracker.spent)):
+                self.search(step)
+                n -= step
+        if n:
             self.search(n)
 
     def placed(self, member: int) -> None:

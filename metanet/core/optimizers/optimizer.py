@@ -37,6 +37,8 @@ class Optimizer(ABC):
     state_version: ClassVar[int] = 1
     #: Set by a wrapper whose state cannot be saved.
     refuses_checkpoints: ClassVar[bool] = False
+    #: Whether it can search a problem with several objectives.
+    several_objectives: ClassVar[bool] = False
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
         if any(isinstance(item, dataclasses.Field) for item in vars(cls).values()):
@@ -62,6 +64,11 @@ class Optimizer(ABC):
 
     def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
         """Prepares a search, and evaluates nothing. `budget` is the horizon for schedules, not a limit."""
+        if problem.source.objectives > 1 and not self.several_objectives:
+            raise MetanetError(
+                f"{self.name} searches for one objective, and this problem has {problem.source.objectives}. "
+                "Use nsga2, or combine the objectives into one number."
+            )
         self.problem, self.rng, self.horizon = problem, rng, budget
         self.setup()
 
@@ -149,7 +156,7 @@ def _taken_settings(kind: type) -> list[str]:
     """The settings that a base class would overwrite, or that would hide a part of it."""
     bases = [base for base in kind.__mro__ if base.__module__.startswith("metanet.core.")]
     used = {name for base in bases for name in (*vars(base), *inspect.get_annotations(base))}
-    used -= {"transient", "state_version", "refuses_checkpoints"}
+    used -= {"transient", "state_version", "refuses_checkpoints", "several_objectives"}
     return [field.name for field in settings.fields(kind) if field.name in used]
 
 

@@ -6,26 +6,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from metanet.core.optimizers.judge import Finding, Judge, Scale
 from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Box, Point, Points, Population, Values, Vector, as_numbers, as_points
 from metanet.core.problems.calling import each_value
 from metanet.core.problems.problem import Problem
+from metanet.core.problems.rounding import Rounding
 from metanet.core.support.costs import GRADIENT_STEP
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.workers import Workers
 
 
 class Tracker:
-    """Counts evaluations and refuses one too many, moves points into the bounds, and turns NaN into +inf.
+    """Counts evaluations and refuses one too many, makes points legal, and gives each a value of which lower is better.
 
+    NaN becomes +inf, a value to maximize changes its sign, and an infeasible point's lies above all feasible ones.
     `source` is the problem itself. Read its attributes, but evaluate only through the tracker.
     """
 
-    transient = ("source", "workers", "dim", "bounds", "label", "_limit", "_takes_cutoff", "_threaded", "may_widen")
+    transient = (
+        *("source", "workers", "dim", "bounds", "label", "sign", "may_widen"),
+        *("_limit", "_takes_cutoff", "_threaded", "_seed"),
+    )
+    judge: Judge | None = None
+    rounding: Rounding | None = None
 
-    def __init__(self, source: Problem, label: str, workers: Workers | None = None) -> None:
-        self.source, self.label, self.workers = source, label, workers
-        self.dim, self.bounds = source.dim, source.bounds
+    def __init__(
+        self, source: Problem, label: str, workers: Workers | None = None, seed: object = 0, scale: Scale | None = None
+    ) -> None:
+        self.source, self.label, self.workers, self._seed = source, label, workers, str(seed)
+        self.dim, self.bounds, self.sign = source.dim, source.bounds, source.signs.item(0)
+        if source.has_constraints or source.noisy or source.objectives > 1:
+            self.judge = Judge(source, self._seed, scale or Scale())
+        if len(source.integers):
+            self.rounding = Rounding(source, self.box)
         self._best: Point | None = None
         # Who evaluated `_best`: None for this optimizer, "" if it was received, else a part since restarted.
         self._finder: str | None = None
@@ -34,7 +48,7 @@ class Tracker:
         # Each part of a hybrid counts for itself, so parts can run side by side with no lock and no race for the lead.
         self.parts: dict[str, Tracker] = {}
         self._limit = 0
-        self._takes_cutoff = source.takes("evaluate", "cutoff")
+        self._takes_cutoff = source.takes("evaluate", "cutoff") and self.sign > 0
         self._threaded = {name for name in ("evaluate", "gradient", "validate") if source.takes(name, "workers")}
         self.may_widen = bool(self.bounds and not source.is_network and bounds.open_coordinates(self.bounds).any())
         self._searched: Box | None = None
@@ -44,6 +58,14 @@ class Tracker:
     def best(self) -> Point | None:
         """The best point evaluated or received, by this optimizer or its parts. None while every value was NaN."""
         return self._leader()._best if self.parts else self._best
+
+    @property
+    def finding(self) -> Finding | None:
+        """The best point as it is reported."""
+        if self.judge is None:
+            return (best := self.best) and Finding(best.x, (self.sign * best.f,))
+        found = [member.judge.best for member in self.family() if member.judge and member.judge.best]
+        return min(found, key=lambda each: each.rank(self.sign), default=None)
 
     @property
     def box(self) -> Box:
@@ -76,6 +98,8 @@ class Tracker:
         points = self._admit(x)
         if not len(points):
             return np.empty(0)
+        if self.judge is not None:
+            return self._judged(points, self.judge)[1]
         try:
             if not self.workers:
                 cuts = cutoff is not None and self._takes_cutoff
@@ -86,13 +110,32 @@ class Tracker:
                 values = each_value(self.source.evaluate, points[:, None], self.workers)
         except BaseException as error:
             if len(values := vars(error).pop("values_so_far", ())):
-                self._record(points, values)
+                self._record(points, self.sign * values)
             raise
-        return self._record(points, as_numbers(values, len(points), "evaluate"))
+        values = as_numbers(values, len(points), "evaluate")
+        return self._record(points, values if self.sign > 0 else -values)
+
+    def evaluate_table(self, x: ArrayLike) -> Points:
+        """A row for each point: its objectives, signed so that lower is better, and then its violation."""
+        if self.judge is None:
+            return np.column_stack([values := self.evaluate(x), np.zeros_like(values)])
+        return self._judged(self._admit(x), self.judge)[0]
+
+    def scores(self, table: Points) -> Values:
+        """The value that `evaluate` gives each row of such a table."""
+        return table[:, 0] if self.judge is None else self.judge.scores(table)
+
+    def reported(self, population: Population) -> Population:
+        """With values in the problem's own sign. An infeasible point has the worst value, an infinite one."""
+        if self.judge is not None and self.source.has_constraints:
+            return Population(population.x, self.sign * self.judge.scale.values(population.f))
+        return population if self.sign > 0 else Population(population.x, -population.f)
 
     def evaluate_inside(self, x: Vector) -> float:
         """The value of one point that is known to be within the bounds, at a fraction of `evaluate`'s overhead."""
         self._require(1)
+        if self.judge is not None:
+            return self._judged(x[None], self.judge)[1].item()
         return self._record_one(x, self.source.evaluate_one(x))
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
@@ -100,7 +143,7 @@ class Tracker:
         points = self._admit(x)
         value, gradient = self._call("gradient", points[0])
         self.extra_work += GRADIENT_STEP
-        return self._record_one(points[0], value), as_numbers(gradient, self.dim, "gradient")
+        return self._record_one(points[0], value), self.sign * as_numbers(gradient, self.dim, "gradient")
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The value and residuals at `x`, for one evaluation."""
@@ -116,11 +159,12 @@ class Tracker:
         return self._record_one(points[0], value), curvature, slope
 
     def validate(self, points: Points) -> list[Values]:
-        """Each point's validation error and loss, with NaN as +inf. They are not counted."""
+        """Each point's validation error and loss, signed so that lower is better, with NaN as +inf. Not counted."""
         scores = self._call("validate", points)
         if not isinstance(scores, tuple | list) or len(scores) != 2:
             raise MetanetError("validate must return a pair: each point's error, and each point's loss.")
-        return [np.fmin(as_numbers(each, len(points), "Each half of validate"), np.inf) for each in scores]
+        halves = [as_numbers(each, len(points), "Each half of validate") for each in scores]
+        return [np.fmin(self.sign * half, np.inf) for half in halves]
 
     def charge(self, n: int, extra_work: float = 0.0) -> None:
         """Counts `n` evaluations for work done another way. `extra_work` is any further time, in nominal µs."""
@@ -140,6 +184,11 @@ class Tracker:
         # +inf may stand for NaN, which is never the best.
         return any(f < np.inf and self.offer(x, f, finder="") for x, f in zip(*population.best(1), strict=True))
 
+    def forget(self) -> None:
+        """Drops the best point, whose value may have been luck or may no longer hold."""
+        for member in self.family():
+            member._best = None
+
     def search_range(self, own: float | None = None, default: float = 1.0) -> Box:
         """Where to search, within the bounds: ±`own` if that is set, else the problem's range, else ±`default`.
 
@@ -147,7 +196,7 @@ class Tracker:
         """
         low, high = (own is None and self._widened) or bounds.start_range(self.source, own, default)
         self._searched = (low.copy(), high.copy()) if self.may_widen and own is None else None
-        return low.copy(), high.copy()
+        return bounds.with_whole_ends(self.source, (low.copy(), high.copy()))
 
     def widen(self) -> bool:
         """Widens `search_range` if the best point has outgrown it, and says whether it did."""
@@ -170,11 +219,11 @@ class Tracker:
 
     def for_part(self, key: str, label: str) -> "Tracker":
         """The tracker for a part that starts, or starts afresh. What it finds is credited to `label` in the history."""
-        part = self.parts[key] = self.parts.get(key) or Tracker(self.source, label, self.workers)
+        shared = f"{self._seed}/{key}", self.judge.scale if self.judge else None
+        part = self.parts[key] = self.parts.get(key) or Tracker(self.source, label, self.workers, *shared)
         if best := part.best:
             self.offer(*best, finder=part.finder)
-        for member in part.family():
-            member._best = None
+        part.forget()
         return part
 
     def family(self) -> Iterator["Tracker"]:
@@ -203,15 +252,36 @@ class Tracker:
                 "advance(n) must spend exactly n; start and receive, none."
             )
 
-    def _admit(self, x: ArrayLike) -> Points:
-        points = as_points(x, self.dim)
-        self._require(len(points))
+    def legalise(self, points: Points) -> None:
+        """Moves points onto the bounds and to the nearest whole numbers, in place."""
         if self.bounds is not None:
             # Unlike clip, fmax also brings a NaN coordinate inside.
             np.fmin(np.fmax(points, self.bounds[0], out=points), self.bounds[1], out=points)
-            if isinstance(x, np.ndarray) and x is not points and x.dtype.kind == "f":
+        if self.rounding is not None:
+            whole = points[:, self.source.integers]
+            points[:, self.source.integers] = np.rint(whole if self.bounds else np.nan_to_num(whole)) + 0.0
+
+    def _admit(self, x: ArrayLike) -> Points:
+        points = as_points(x, self.dim)
+        self._require(len(points))
+        if self.bounds is not None or self.rounding is not None:
+            self.legalise(points)
+            if x is not points and isinstance(x, np.ndarray) and x.dtype.kind == "f":
                 x[...] = points.reshape(x.shape)
         return points
+
+    def _judged(self, points: Points, judge: Judge) -> tuple[Points, Values]:
+        try:
+            table = judge.table(points, judge.key, self.workers)
+        except BaseException as error:
+            if len(table := vars(error).pop("table_so_far", ())):
+                self._note(points[: len(table)], table, judge)
+            raise
+        return table, self._note(points, table, judge)
+
+    def _note(self, points: Points, table: Points, judge: Judge) -> Values:
+        judge.note(points, table)
+        return self._record(points, judge.scores(table))
 
     def _record(self, points: Points, values: Values) -> Values:
         self.spent += len(values)
@@ -224,7 +294,9 @@ class Tracker:
         return np.fmin(values, np.inf)
 
     def _record_one(self, x: Vector, value: float) -> float:
-        value = value if isinstance(value, float) else as_numbers(value, 1, "The problem")[0]
+        if self.judge is not None:
+            return self._note(x[None], self.judge.completed(x[None], value), self.judge).item()
+        value = self.sign * (value if isinstance(value, float) else as_numbers(value, 1, "The problem")[0])
         self.spent += 1
         self.offer(x, value)
         return float(value) if value == value else np.inf

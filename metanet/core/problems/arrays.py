@@ -62,6 +62,35 @@ def as_numbers(returned: Any, count: int | None, source: str) -> Values:
     return numbers
 
 
+def as_rows(returned: Any, count: int, width: int | None, source: str) -> Points:
+    """What a user's code returned for `count` points, as (count, width). It may be the user's own array."""
+    if type(returned) is np.ndarray and returned.shape == (count, width) and returned.dtype.char == "d":
+        return returned
+    numbers, shape = as_numbers(returned, None, source), np.shape(_real(returned))
+    # With a row for each objective in place of each point, the count would be right and the values wrong.
+    is_turned = count > 1 and width != 1 and shape[:1] != (count,)
+    if is_turned or numbers.size != count * (width or numbers.size // count):
+        wanted = f"{count} number{'s' * (count != 1)}" if width == 1 else f"the shape ({count}, {width or 'k'})"
+        raise MetanetError(f"{source} must return {wanted}, a row for each point, but returned the shape {shape}.")
+    return numbers.reshape(count, -1)
+
+
+def as_limits(returned: Any, count: int | None) -> np.ndarray:
+    """What constraints returned for `count` points, as (count, k), or with None for a single point, as (k,)."""
+    if _holds_truths(returned):
+        raise MetanetError(
+            "constraints must return numbers, not True or False, so that a search can tell how far off a point is. "
+            "For a <= b, return a - b."
+        )
+    return as_numbers(returned, None, "constraints") if count is None else as_rows(returned, count, None, "constraints")
+
+
+def _holds_truths(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_truths, value))
+    return not isinstance(value, float) and (isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_)
+
+
 def _real(value: Any) -> Any:
     if type(value) is np.ndarray and value.dtype.kind in "fiub":
         return value

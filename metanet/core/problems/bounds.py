@@ -32,6 +32,15 @@ def start_range(problem: Problem, own: float | None, default: float) -> Box:
     return np.maximum(low, floor), np.minimum(high, ceiling)
 
 
+def with_whole_ends(problem: Problem, searched: Box) -> Box:
+    """Half a step wider where whole numbers reach a bound, so that the first and the last are drawn as often as any."""
+    if problem.bounds is None or not len(problem.integers):
+        return searched
+    margin = 0.5 * np.isin(np.arange(problem.dim), problem.integers) * (searched[0] < searched[1])
+    (low, high), (floor, ceiling) = searched, problem.bounds
+    return low - margin * (low == floor), high + margin * (high == ceiling)
+
+
 def widened(searched: Box, best: Vector, bounds: Box) -> Box | None:
     """A range eight times as long in each open coordinate where `best` presses on its edge, or None if none is."""
     (low, high), is_open = searched, open_coordinates(bounds) & (np.abs(best) < 1e150)

@@ -11,12 +11,12 @@ from metanet.core.problems.arrays import Values, as_numbers
 from metanet.core.support.workers import Workers
 
 
-def each_value(function: Callable[[Any], Any], items: Any, workers: Workers | None) -> Values:
-    """One number for each item. If a call raises, the values before it ride on the exception, and are not lost."""
-    values, done = np.empty(len(items)), 0
+def each_value(function: Callable[[Any], Any], items: Any, workers: Workers | None, width: int = 1) -> Values:
+    """One number, or a row, for each item. If a call raises, the values before it ride on the exception."""
+    values, done = np.empty(len(items) if width == 1 else (len(items), width)), 0
     try:
         for value in spread(function, items, workers):
-            values[done] = value if isinstance(value, float) else as_numbers(value, 1, "evaluate")[0]
+            values[done] = value if isinstance(value, float) else as_numbers(value, width, "evaluate").squeeze()
             done += 1
     except BaseException as error:
         error.values_so_far = values[:done]  # type: ignore[attr-defined]

@@ -1,28 +1,39 @@
 """A user's own function as a problem."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core.problems.arrays import Values, Vector, as_numbers, as_points
+from metanet.core.problems.arrays import Points, Values, Vector, as_limits, as_numbers, as_points, as_rows
 from metanet.core.problems.calling import each_value, spread
 from metanet.core.problems.problem import Problem
+from metanet.core.problems.space import Choice, Integer, Space, Variable
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.workers import Workers
+
+Function = Callable[..., Any]
 
 
 class FunctionProblem(Problem):
     """Minimizes `function(x)`. It is called once for each evaluation of the budget, on its own copy of `x`.
 
     Args:
-        function: Takes a vector and returns a number.
+        function: Takes a vector and returns a number. With `space`, it takes the variables by name.
         dim: The length of the vector.
         bounds: Hard limits, (low, high), each a number or one a coordinate.
         init_range: Where to start looking, for an unbounded problem.
-        vectorized: The function takes (n, dim) and returns (n,).
+        integers: The indices of the coordinates that are whole numbers.
+        space: In place of `dim` and `bounds`: a dict of names and their `Real`, `Integer` or `Choice`.
+        constraints: A function, or a list of them, that is called like `function`. A point is feasible if all the
+            numbers returned are 0 or less.
+        maximize: Higher values are better. With several objectives, it may list one for each.
+        noisy: One point gets different values. If `function` has a parameter `key`, it is given the generation's.
+        objectives: How many numbers `function` returns.
+        vectorized: The function and the constraints take (n, dim), or an array a name, and return n rows.
         gradient: Takes one vector and returns the gradient. A value with its gradient counts as one evaluation.
         residuals: Takes one vector and returns the terms whose squares add up to the value, for `lm`.
         name: Names the problem in studies and checkpoints. Give one to a noisy function, which rescoring cannot tell.
@@ -30,44 +41,96 @@ class FunctionProblem(Problem):
 
     def __init__(
         self,
-        function: Callable[[Any], Any],
-        dim: int,
+        function: Function,
+        dim: int | None = None,
         bounds: Any = None,
         *,
         init_range: Any = None,
+        integers: Any = None,
+        space: Mapping[str, Variable] | None = None,
+        constraints: Function | Sequence[Function] | None = None,
+        maximize: bool | Sequence[bool] = False,
+        noisy: bool = False,
+        objectives: int = 1,
         vectorized: bool = False,
         gradient: Callable[[Vector], ArrayLike] | None = None,
         residuals: Callable[[Vector], ArrayLike] | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(dim, bounds, init_range)
-        for label, given in (("function", function), ("gradient", gradient or abs), ("residuals", residuals or abs)):
-            if not callable(given):
-                raise MetanetError(f"{label} must be a function, not {given!r}.")
+        if space is not None:
+            vector = {"dim": dim, "bounds": bounds, "init_range": init_range, "integers": integers}
+            _refuse_beside("space", vector | {"gradient": gradient, "residuals": residuals})
+            self.space = Space(space)
+            dim, bounds = len(space), [variable.ends for variable in space.values()]
+            integers, self.choices = self.space.indices(Integer | Choice), np.array(self.space.indices(Choice), np.intp)
+        elif dim is None or isinstance(dim, Mapping):
+            raise MetanetError("FunctionProblem needs dim, the length of the vector, or else space={...}.")
+        super().__init__(dim, bounds, init_range, integers=integers)
         self.function, self.vectorized, self.name = function, vectorized, name
+        self.maximize, self.noisy, self.objectives = maximize, noisy, objectives
+        if len(self.signs) > 1 or self.signs[0] < 0:
+            several = {"gradient": gradient} if objectives > 1 else {}
+            _refuse_beside("objectives" if several else "maximize", several | {"residuals": residuals})
         self._gradient, self._residuals = gradient, residuals
-        if gradient is None:
-            self.withdraw(FunctionProblem.gradient)
-        if residuals is None:
-            self.withdraw(FunctionProblem.residuals)
+        self._constraints = [] if constraints is None else _listed(constraints)
+        optional = ("gradient", gradient or abs), ("residuals", residuals or abs)
+        for label, given in (("function", function), *optional, *(("constraints", g) for g in self._constraints)):
+            if not callable(given):
+                sign = " that returns numbers, all 0 or less where a point is feasible" * (label == "constraints")
+                raise MetanetError(f"{label} must be a function{sign}, not {given!r:.80}.")
+        self._keyed = noisy and "key" not in (space or ()) and "key" in _signature(function).parameters
+        if type(self).evaluate is FunctionProblem.evaluate:
+            self.takes_key = self._keyed
+        self._require_callable_with("function", function, self._keyed)
+        for constraint in self._constraints:
+            self._require_callable_with("constraints", constraint, False)
+        for method, given in (("gradient", gradient), ("residuals", residuals), ("constraints", self._constraints)):
+            if not given:
+                self.withdraw(getattr(FunctionProblem, method))
 
-    def evaluate(self, candidates: ArrayLike, cutoff: object = None, workers: Workers | None = None) -> Values:
+    def evaluate(
+        self, candidates: ArrayLike, cutoff: object = None, workers: Workers | None = None, key: int = 0
+    ) -> Values:
         points = as_points(candidates, self.dim).copy()
         if not self.vectorized:
-            return each_value(self._value, points, workers)
-        if workers is None:
-            return as_numbers(self.function(points), len(points), "The vectorized function")
-        pieces = np.array_split(points, len(points) if workers.executor else min(workers.threads, len(points)))
-        return np.concatenate([*spread(partial(FunctionProblem.evaluate, self), pieces, workers)])
+            return each_value(partial(self._value, key=key) if key else self._value, points, workers, self.objectives)
+        if workers is not None:
+            pieces = _pieces(points, workers)
+            return np.concatenate([*spread(partial(FunctionProblem.evaluate, self, key=key), pieces, workers)])
+        values = self._call(self.function, points, key if self._keyed else None)
+        if self.objectives == 1:
+            return as_numbers(values, len(points), "The vectorized function")
+        return as_rows(values, len(points), self.objectives, "The vectorized function")
 
     def evaluate_one(self, x: Vector) -> float:
         if type(self).evaluate is not FunctionProblem.evaluate:
             return super().evaluate_one(x)
-        return (
-            as_numbers(self.function(x[None].copy()), 1, "The function").item()
-            if self.vectorized
-            else self._value(x.copy())
-        )
+        if self.vectorized:
+            values = self._call(self.function, x[None].copy(), 0 if self._keyed else None)
+            return as_numbers(values, 1, "The function").item()
+        return self._value(x.copy())
+
+    def constraints(self, candidates: Points, workers: Workers | None = None) -> Points:
+        if not self._constraints:
+            return super().constraints(candidates)
+        points = as_points(candidates, self.dim)
+        pieces: Any = points if not self.vectorized else [points] if workers is None else _pieces(points, workers)
+        rows = [*spread(self._limits, pieces, workers)]
+        if len(counts := {row.shape[-1] for row in rows}) > 1:
+            raise MetanetError(
+                f"constraints must return as many numbers each time, not {min(counts)} or {max(counts)}."
+            )
+        return np.concatenate(rows) if self.vectorized else np.array(rows)
+
+    def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
+        if (
+            "workers" not in options
+            or not self._constraints
+            or type(self).constraints is not FunctionProblem.constraints
+        ):
+            return super().assess(candidates, **options)
+        limits = self.constraints(candidates, options["workers"])
+        return self.evaluate(candidates, **options), limits
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         if self._gradient is None:
@@ -79,6 +142,57 @@ class FunctionProblem(Problem):
             return super().residuals(x)
         return self.evaluate_one(np.asarray(x)), as_numbers(self._residuals(np.array(x)), None, "residuals")
 
-    def _value(self, x: Vector) -> float:
-        value = self.function(x)
-        return value if isinstance(value, float) else as_numbers(value, 1, "The function")[0]
+    def _call(self, function: Function, x: np.ndarray, key: int | None = None) -> Any:
+        keyed = {} if key is None else {"key": key}
+        if self.space is None:
+            return function(x, **keyed)
+        return function(**(self.space.columns(x) if self.vectorized else self.space.decode(x)), **keyed)
+
+    def _value(self, x: Vector, key: int = 0) -> Any:
+        if self.space is None and not self._keyed:
+            value = self.function(x)
+        else:
+            value = self._call(self.function, x, key if self._keyed else None)
+        if self.objectives > 1:
+            return as_numbers(value, self.objectives, f"With objectives={self.objectives}, the function")
+        if isinstance(value, float):
+            return value
+        if len(numbers := as_numbers(value, None, "The function")) != 1:
+            hint = f" For several objectives, give objectives={len(numbers)}." * (len(numbers) > 1)
+            raise MetanetError(f"The function must return 1 number, but returned {len(numbers)}.{hint}")
+        return numbers[0]
+
+    def _limits(self, x: np.ndarray) -> np.ndarray:
+        """The constraints of one point or, if vectorized, of a batch."""
+        count = len(x) if self.vectorized else None
+        parts = [as_limits(self._call(constraint, x.copy()), count) for constraint in self._constraints]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+    def _require_callable_with(self, label: str, function: Function, keyed: bool) -> None:
+        if self.space is not None:
+            try:
+                _signature(function).bind(**dict.fromkeys([*self.space.variables, *["key"] * keyed]))
+            except TypeError as error:
+                names = ", ".join(f"{name}=" for name in self.space.variables)
+                raise MetanetError(f"The space calls {label}({names}), which it cannot take: {error}.") from None
+
+
+def _refuse_beside(option: str, others: dict[str, Any]) -> None:
+    for name, value in others.items():
+        if value is not None:
+            raise MetanetError(f"{name}= cannot go with {option}=.")
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _signature(function: Function) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):  # Compiled code may not say what it takes.
+        return inspect.signature(lambda *args, **keywords: None)
+
+
+def _pieces(points: Points, workers: Workers) -> list[Points]:
+    return np.array_split(points, len(points) if workers.executor else min(workers.threads, len(points)))

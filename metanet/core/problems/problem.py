@@ -2,14 +2,15 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from metanet.core.problems.arrays import Box, Points, Values, Vector, as_box, as_numbers
+from metanet.core.problems.space import Space
 from metanet.core.support import limits, settings
 from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError
@@ -19,14 +20,27 @@ from metanet.core.support.fingerprints import digest
 class Problem(ABC):
     """A function of a vector, to be minimized. A subclass needs only `evaluate`; each other method it defines is used.
 
-    `evaluate`, `gradient` and `validate` are given the run's threads if they have a parameter `workers`.
+    `evaluate`, `gradient` and `validate` are given the run's threads if they have a parameter `workers`. On a
+    noisy problem, `evaluate` is given the generation's key if it has a parameter `key`.
 
     Args:
         dim: The length of the vector.
         bounds: Hard limits, (low, high), each a number or one a coordinate. Nothing is evaluated outside them.
         init_range: Where to start looking, in the same form. By default the bounds.
+        integers: The indices of the coordinates that are whole numbers.
     """
 
+    #: Whether higher values are better, in `evaluate` and `validate`. With several objectives, it may list one each.
+    maximize: bool | Sequence[bool] = False
+    #: Whether one point gets different values from call to call, or from key to key.
+    noisy = False
+    #: How many numbers `evaluate` gives each point.
+    objectives = 1
+    #: The indices of the coordinates that are whole numbers, and of those among them whose order means nothing.
+    integers: NDArray[np.intp] = np.arange(0)
+    choices: NDArray[np.intp] = np.arange(0)
+    #: The names and kinds of the coordinates, if they have any.
+    space: Space | None = None
     #: Tells this problem from others of its class and shape.
     name: str | None = None
     #: The relative difference that rounding may make between two values of one point.
@@ -41,7 +55,7 @@ class Problem(ABC):
     is_compiled = False
     _withdrawn: tuple[str, ...] = ()
 
-    def __init__(self, dim: int, bounds: Any = None, init_range: Any = None) -> None:
+    def __init__(self, dim: int, bounds: Any = None, init_range: Any = None, *, integers: Any = None) -> None:
         settings.check("dim", dim, "int", low=1)
         limits.require_memory(64.0 * dim, f"A problem of {dim:,} dimensions")
         self.dim = int(dim)
@@ -51,6 +65,26 @@ class Problem(ABC):
             raise MetanetError(f"init_range must be finite; got {init_range!r}.")
         if start and self.bounds and ((start[0] > self.bounds[1]) | (start[1] < self.bounds[0])).any():
             raise MetanetError("init_range lies outside the bounds.")
+        if integers is not None:
+            self._make_whole(integers)
+
+    def _make_whole(self, integers: Any) -> None:
+        try:
+            marked = np.asarray(list(integers))
+            self.integers = np.unique(np.arange(self.dim)[marked]) if len(marked) else self.integers
+        except (TypeError, ValueError, IndexError):
+            wanted = f"indices below {self.dim}, or True or False for each coordinate"
+            raise MetanetError(f"integers must list {wanted}; got {integers!r:.80}.") from None
+        if marked.dtype != bool and len(self.integers) < marked.size:
+            raise MetanetError(f"integers={integers!r:.80} repeats an index. For a mask, use True and False.")
+        whole = np.isin(np.arange(self.dim), self.integers)
+        if self.bounds:
+            low, high = self.bounds
+            self.bounds = np.where(whole, np.ceil(low) + 0.0, low), np.where(whole, np.floor(high), high)
+            for index in np.flatnonzero(self.bounds[0] > self.bounds[1]):
+                raise MetanetError(f"Coordinate {index} has no whole number from {low[index]} to {high[index]}.")
+            whole &= self.bounds[0] < self.bounds[1]
+        self.grid = whole.astype(np.float64) if whole.any() else None
 
     @abstractmethod
     def evaluate(self, candidates: ArrayLike) -> Values:
@@ -59,6 +93,16 @@ class Problem(ABC):
     def evaluate_one(self, x: Vector) -> float:
         """The value of one point, which is left unchanged. Override it where that can skip the cost of a batch."""
         return as_numbers(self.evaluate(x[None]), 1, "evaluate").item()
+
+    def constraints(self, candidates: Points) -> Points:
+        """A row of numbers for each candidate, (n, dim) -> (n, k). It is feasible if they are all 0 or less."""
+        raise MetanetError(f"{type(self).__name__} has no constraints.")
+
+    def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
+        """What `evaluate` and `constraints` return. Override it where one computation gives both."""
+        # Constraints come first, so that a mistake in them costs no evaluation.
+        limits = self.constraints(candidates) if self.has_constraints else None
+        return self.evaluate(candidates, **options), limits
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value at `x` and its gradient."""
@@ -91,6 +135,18 @@ class Problem(ABC):
         """A hash of what is declared, never of code. Whether the values are the same is checked by rescoring."""
         return digest(self.dim, self.bounds, self.init_range, self.name)
 
+    def kind(self) -> dict[str, Any]:
+        """What it declares beyond a plain function to minimize."""
+        declared = {
+            "maximize": self.signs.tolist() if self.signs.min() < 0 else None,
+            "noisy": bool(self.noisy),
+            "objectives": self.objectives if self.objectives > 1 else None,
+            "constraints": self.has_constraints,
+            "integers": self.integers.tolist(),
+            "space": self.space and digest(self.space.facts()),
+        }
+        return {name: value for name, value in declared.items() if value}
+
     def defines(self, method: str) -> bool:
         """Whether this problem has its own version of an optional method, such as "gradient"."""
         function = getattr(getattr(self, method), "__func__", getattr(self, method))
@@ -103,6 +159,28 @@ class Problem(ABC):
     def takes(self, method: str, parameter: str) -> bool:
         """Whether a method has this optional parameter."""
         return parameter in inspect.signature(getattr(self, method)).parameters
+
+    @cached_property
+    def signs(self) -> Vector:
+        """For each objective, the factor that makes lower better. Reading it checks what the problem declares."""
+        settings.check("objectives", self.objectives, int, low=1, high=1_000)
+        settings.check("noisy", self.noisy, bool)
+        settings.check("maximize", self.maximize, bool | Sequence[bool])
+        if np.ndim(self.maximize) and np.size(self.maximize) != self.objectives:
+            raise MetanetError(f"maximize must be True or False, or list one for each of {self.objectives} objectives.")
+        if self.noisy and self.objectives > 1:
+            raise MetanetError("A noisy problem can have only one objective: a front would hold the luckiest points.")
+        return np.where(self.maximize, -1.0, np.ones(self.objectives))
+
+    @cached_property
+    def has_constraints(self) -> bool:
+        """Whether it defines `constraints`."""
+        return self.defines("constraints")
+
+    @cached_property
+    def takes_key(self) -> bool:
+        """Whether `evaluate` is given a key for each generation."""
+        return self.noisy and self.takes("evaluate", "key")
 
     @cached_property
     def gradient_cost(self) -> int | None:

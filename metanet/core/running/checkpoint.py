@@ -3,12 +3,15 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from metanet.core.problems.arrays import Point
+from metanet.core.optimizers.judge import Finding
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Point, Points, Values
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.problems.rescoring import scores_alike
 from metanet.core.running import migration
@@ -98,7 +101,7 @@ class Checkpoint(CheckpointFile):
             "problem, or other data",
         )
         labels = {"algorithm": "algorithm", "seed": "seed", "shape": "problem", "x0": "warm start"}
-        shape = digest(problem.dim, problem.bounds, problem.init_range)
+        shape = digest(problem.dim, problem.bounds, problem.init_range, *problem.kind().items())
         # Format 1 hashed code, except for a named function or a network's own loss. There, rescoring alone decides.
         if self.version > 1 or problem.is_compiled or (problem.name and isinstance(problem, FunctionProblem)):
             labels["problem"] = other
@@ -113,13 +116,15 @@ class Checkpoint(CheckpointFile):
             restorer.restore(self.state, search)
             for optimizer, population in restorer.changed:
                 optimizer.carry_on(population)
-            points = [Point(x.reshape(tracker.dim), float(f)) for x, f in filter(None, (tracker.best, monitor.first))]
+            found = [each._replace(x=each.x.reshape(tracker.dim)) for each in (tracker.finding, monitor.first) if each]
+            columns = _columns(tracker, found)
             chosen = [Point(x.reshape(tracker.dim), float(f)) for x, f in filter(None, [monitor.chosen])]
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             raise MetanetError(
                 f"{self.path} does not fit this version of {identity['algorithm']}: {error!r}."
             ) from error
-        if not (scores_alike(problem, points) and scores_alike(problem, chosen, lambda x: tracker.validate(x)[0])):
+        columns.append((chosen, lambda x: tracker.validate(x)[0]))
+        if not all(scores_alike(problem, *column) for column in columns):
             raise self.refusal(f"{other}: its points now have other values")
 
     def save(self, search: Any) -> None:
@@ -128,3 +133,19 @@ class Checkpoint(CheckpointFile):
             return snapshot.tree, snapshot.arrays
 
         self.write(encode)
+
+
+def _columns(tracker: Tracker, found: list[Finding]) -> list[tuple[list[Point], Any]]:
+    """Stored values, each with the function that should give it again: every objective, and the violation."""
+    if (judge := tracker.judge) is None:
+        return [([Point(each.x, float(each.values[0])) for each in found], None)]
+
+    def rescore(key: int, column: int, x: Points) -> Values:
+        return judge.table(x, key)[:, column]
+
+    return [
+        ([Point(each.x, min(np.inf, float(stored)))], partial(rescore, int(each.key), column))
+        for each in found
+        for column, stored in enumerate([*tracker.source.signs * each.values, each.violation])
+        if column < tracker.source.objectives or tracker.source.has_constraints
+    ]

@@ -23,6 +23,10 @@ def from_format_1(tree: Any, arrays: dict[str, np.ndarray]) -> None:
         tracker.update(_best=tracker.pop("best"), _finder=None, _searched=None, _widened=None)
     monitor = tree["state"]["monitor"]["state"]
     seen, finder, monitor["first"] = read(monitor.pop("best")), monitor.pop("finder"), None
+    monitor["lowest"] = {"type": "tuple", "items": [0.0, seen.f] if seen else [np.inf, np.inf]}
+    monitor["compared_at"] = read(monitor["history"])[-1][0] if read(monitor["history"]) else 0
+    starts = read(tree["state"].pop("start_values"))
+    tree["state"]["start_table"] = stored(np.column_stack([starts, np.zeros_like(starts)]))
     for hybrid in (node["state"] for node in objects if node["object"] == "memetic"):
         # Its local searches shared one tracker, whose best point may be an earlier one's.
         whole, local = trackers[hybrid["problem"]["same"]], hybrid["parts"]["items"][1]["state"]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from metanet.core.optimizers.judge import Finding
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Point, Population
 from metanet.core.running.result import HistoryRow, Progress
@@ -20,31 +21,46 @@ class Monitor:
         self.next_look = 1
         self.history: list[HistoryRow] = []
         #: The best point of the first look. A resumed run rescores it, since many functions agree at their minimum.
-        self.first: Point | None = None
-        #: The point that did best on validation, with its error as `f`.
+        self.first: Finding | None = None
+        #: The point that did best on validation, with its error as `f`, signed so that lower is better.
         self.chosen: Point | None = None
         self.chosen_loss = math.inf
         #: When the best value, or with validation the best validation score, last improved.
         self.improved_at = 0
+        #: When it last had the chance, which under noise takes a new estimate, and the best rank by then.
+        self.compared_at, self.lowest = 0, (math.inf, math.inf)
         self._lowest_loss = self._latest_loss = math.inf
         self._lowest_loss_at = 0
         self._work = 0.0
 
-    def look(self, tracker: Tracker, population: Population, seconds: float, validate: bool = True) -> Progress:
+    def look(
+        self, tracker: Tracker, found: Finding | None, population: Population, seconds: float, validate: bool = True
+    ) -> Progress:
         """Scores the population on validation, adds a row to the history, and sets `next_look`."""
-        evaluations, best, validates = tracker.evaluations, tracker.best, tracker.source.has_validation
-        x, f = best or (None, math.nan)
-        if best and not validates and (not self.history or f != self.history[-1][2]):
-            self.improved_at = evaluations
-        self.first, population = self.first or best, population.including(best)
-        errors = self._validate(tracker, population) if validate and validates and best else None
+        evaluations, sign, source = tracker.evaluations, tracker.sign, tracker.source
+        x, f, violation = (found.x, found.values[0], found.violation) if found else (None, math.nan, math.inf)
+        shown = f if violation == 0 and not (source.noisy and found and found.standard_error is None) else math.nan
+        is_news = not source.noisy or (shown == shown and (not self.history or shown != self.history[-1][2]))
+        if is_news or source.has_validation or violation > 0:
+            self.compared_at = evaluations
+            if found and found.rank(sign) < self.lowest and not (source.has_validation and violation == 0):
+                self.improved_at, self.lowest = evaluations, found.rank(sign)
+        self.first, population = self.first or tracker.finding, tracker.reported(population.including(tracker.best))
+        errors = None
+        if validate and source.has_validation and violation == 0 and len(population.f):
+            errors = self._validate(tracker, population)
         self._schedule(tracker, len(population.f))
-        lowest_error = math.nan if errors is None else float(errors.min())
-        self.history.append((evaluations, seconds, f, lowest_error, tracker.finder))
-        return Progress(evaluations, seconds, x, f, self.chosen.f if self.chosen else None, population, errors)
+        lowest_error = math.nan if errors is None else sign * float(errors.min())
+        self.history.append((evaluations, seconds, shown, lowest_error, tracker.finder))
+        validation = sign * self.chosen.f if self.chosen else None
+        return Progress(
+            evaluations, seconds, x, f, validation, population, None if errors is None else sign * errors, violation
+        )
 
     def _validate(self, tracker: Tracker, population: Population) -> np.ndarray:
         errors, losses = tracker.validate(population.x)
+        if tracker.source.has_constraints:
+            errors[np.isinf(population.f)] = losses[np.isinf(population.f)] = np.inf
         lead = np.lexsort((losses, errors))[0]
         if self.chosen is None or (errors[lead], losses[lead]) < (self.chosen.f, self.chosen_loss):
             self.chosen, self.chosen_loss = Point(population.x[lead].copy(), float(errors[lead])), float(losses[lead])
@@ -68,7 +84,7 @@ class Monitor:
             self._work = work
         self.next_look = evaluations + min(step, max(_LEAST_STEP, evaluations // 2))  # A curve needs its points.
 
-    def over_fitting(self) -> bool:
+    def over_fitting(self, sign: float) -> bool:
         """Whether training has gone on improving for a long time while validation has got clearly worse.
 
         A flat start is no such sign: there, the training loss hardly moves either.
@@ -79,4 +95,4 @@ class Monitor:
             return False
         best_then = next(row[2] for row in self.history if row[0] >= turning_point)
         has_worsened = self._latest_loss > self._lowest_loss + 0.05 * abs(self._lowest_loss)
-        return has_worsened and best < best_then - 0.2 * abs(best_then)
+        return has_worsened and sign * best < sign * best_then - 0.2 * abs(best_then)

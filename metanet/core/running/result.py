@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from metanet.core.problems.arrays import Population, Values, Vector
 from metanet.core.problems.problem import Problem
+from metanet.core.running.front import Front
 from metanet.core.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Progress:
         validation: The lowest validation error so far, if the problem has validation data.
         population: The search's members and their values.
         errors: Each member's validation error now.
+        violation: By how much `x` breaks the constraints.
     """
 
     evaluations: int
@@ -35,6 +37,7 @@ class Progress:
     validation: float | None
     population: Population
     errors: Values | None
+    violation: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +45,9 @@ class Result:
     """The outcome of `minimize`.
 
     Attributes:
-        x: The best point evaluated.
-        f: Its value.
+        x: The best point evaluated. Under noise, the one recommended. With several objectives, the point of the front
+            that lies nearest to the best of each.
+        f: Its value, in the problem's own sign. Under noise, an estimate. With several objectives, an array.
         stopped: Why the run ended: "budget", "seconds", "target", "patience", "over-fitting", "callback",
             "interrupted" or "error".
         algorithm: The spec of the optimizer.
@@ -51,6 +55,9 @@ class Result:
         chosen: The point that did best on validation, or `x` without validation data.
         validation: That point's validation error.
         population: The search's last members and their values.
+        violation: The sum of the constraints that are above 0 at `x`. It is 0 if any feasible point was found.
+        standard_error: That of `f`, under noise. NaN if the run ended before it had an estimate.
+        front: With several objectives, the feasible points that no other dominates.
     """
 
     x: Vector = field(repr=False)
@@ -65,6 +72,19 @@ class Result:
     population: Population = field(repr=False)
     problem: Problem = field(repr=False)
     rows: list[HistoryRow] = field(repr=False)
+    violation: float = 0.0
+    standard_error: float | None = None
+    front: Front | None = field(default=None, repr=False)
+
+    @property
+    def feasible(self) -> bool:
+        """Whether `x` keeps the constraints."""
+        return self.violation == 0
+
+    @property
+    def settings(self) -> dict[str, Any] | None:
+        """For a problem with a `space`: `x` as a dict."""
+        return self.problem.space.decode(self.x) if self.problem.space else None
 
     @cached_property
     def history(self) -> "pd.DataFrame":
@@ -79,7 +99,7 @@ class Result:
         return self.problem.model(self.chosen)
 
     def plot(self, path: PathLike | None = None) -> "Figure":
-        """Draws the training and validation curves, and saves them if `path` is given."""
+        """Draws the training and validation curves, or else the front, and saves the figure if `path` is given."""
         from metanet.core.running.curves import plot_history
 
-        return plot_history(self.history, self.algorithm, path)
+        return plot_history(self.history, self.algorithm, path) if self.front is None else self.front.plot(path)

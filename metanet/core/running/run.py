@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from metanet.core.optimizers import specs
-from metanet.core.optimizers.optimizer import Optimizer, spend
-from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Population, as_points
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.problems.arrays import Population
 from metanet.core.problems.problem import Problem
 from metanet.core.running.checkpoint import Checkpoint
+from metanet.core.running.front import front_of
 from metanet.core.running.monitor import Monitor
 from metanet.core.running.result import Progress, Result
+from metanet.core.running.search import Search, optimizer_for, warm_start
 from metanet.core.running.stopping import StopRules, whole
 from metanet.core.support import limits, settings
 from metanet.core.support.errors import MetanetError
@@ -35,14 +35,14 @@ _SLICE_SECONDS = 0.05
 
 def minimize(
     problem: Problem | str,
-    algorithm: specs.Algorithm,
+    algorithm: specs.Algorithm | None = None,
     *,
     budget: int | None = None,
     seconds: float | None = None,
     target: float | None = None,
     patience: int | None = None,
     seed: int | None = None,
-    x0: ArrayLike | None = None,
+    x0: Any = None,
     callback: Callable[[Progress], object] | None = None,
     progress: bool = False,
     threads: int = 1,
@@ -50,7 +50,7 @@ def minimize(
     checkpoint: PathLike | None = None,
     checkpoint_every: float = 5.0,
 ) -> Result:
-    """Searches for the lowest value of a problem, until any stop rule is met.
+    """Searches for the best value of a problem, until any stop rule is met.
 
     Without `budget`, `seconds` or `patience`, the budget grows with the problem's size, and a run on a network also
     ends once over-fitting has clearly begun. An exception that ends the run, Ctrl-C included, carries the result so
@@ -59,12 +59,13 @@ def minimize(
     Args:
         problem: A `Problem`, or the spec of a registered one.
         algorithm: A name, a spec such as "chain(cuckoo, lbfgs)", or an optimizer, which is copied and never changed.
+            Without one, it is `default`, or `nsga2` for several objectives.
         budget: The exact number of evaluations.
         seconds: A time limit for this call.
-        target: Stop once the best value is this or lower.
+        target: Stop once the best value is this or better.
         patience: Stop after this many evaluations without improvement, on validation if there is any.
         seed: Repeats a run. Without it, one is drawn and recorded in the result.
-        x0: A point or points to start from. They are evaluated first, within the budget.
+        x0: A point or points to start from, as dicts in a `space`. They are evaluated first, within the budget.
         callback: Called with a `Progress` at each row of the history. Returning True, or 1, stops the run.
         progress: Show a progress bar.
         threads: Spread evaluation over this many threads. The result does not depend on it.
@@ -75,7 +76,7 @@ def minimize(
     problem = specs.get_problem(problem) if isinstance(problem, str) else problem
     if not isinstance(problem, Problem):
         raise MetanetError(f"minimize needs a Problem, such as FunctionProblem(f, dim), not {type(problem).__name__}.")
-    optimizer = specs.get(algorithm)
+    optimizer = optimizer_for(problem, algorithm)
     rules = StopRules(budget, seconds, target, patience)
     settings.check("threads", threads, "int", low=1, high=limits.THREADS)
     settings.check("checkpoint_every", checkpoint_every, "float", low=0)
@@ -90,11 +91,10 @@ def minimize(
         saved = {} if file is None else file.saved
         seed = settings.choose_seed(saved.get("seed") if seed is None else seed)
         horizon = whole("horizon", saved.get("horizon")) or rules.budget or optimizer.default_budget(problem)
-        rules.add_defaults(horizon)
+        rules.add_defaults(horizon, problem)
         workers = stack.enter_context(closing(Workers(threads, executor))) if threads > 1 or executor else None
-        search = Search(Tracker(problem, optimizer.name, workers), optimizer, Monitor(), starts)
+        search = Search(problem, optimizer, starts, seed, horizon, workers)
         run = Run(search, rules, repr(optimizer), seed, callback, file)
-        optimizer.start(search.tracker, np.random.default_rng(seed), max(1, horizon - len(starts)))
         if file is not None:
             file.attach(search, {"algorithm": run.spec, "seed": seed, "horizon": horizon, "x0": digest(starts)})
         done = search.tracker.evaluations
@@ -106,42 +106,6 @@ def minimize(
             run.bar = stack.enter_context(closing(ProgressBar(optimizer.name, rules.budget, done)))
         with nullcontext() if file is None else termination_as_interrupt():
             return run.finish()
-
-
-def warm_start(x0: ArrayLike | None, problem: Problem) -> Points:
-    starts = np.empty((0, problem.dim)) if x0 is None else as_points(x0, problem.dim, "x0").copy()
-    if not np.isfinite(starts).all():
-        raise MetanetError("x0 must hold finite numbers only.")
-    if problem.bounds is not None and ((starts < problem.bounds[0]) | (starts > problem.bounds[1])).any():
-        raise MetanetError("x0 lies outside the problem's bounds.")
-    return starts
-
-
-@dataclass
-class Search:
-    """Everything that a checkpoint holds."""
-
-    tracker: Tracker
-    optimizer: Optimizer
-    monitor: Monitor
-    starts: Points
-    seconds: float = 0.0
-
-    def __post_init__(self) -> None:
-        self.start_values = np.empty(0)
-        if len(self.starts):
-            self.tracker.for_part("x0", "x0")
-
-    def advance(self, n: int) -> None:
-        done = len(self.start_values)
-        if len(waiting := self.starts[done : done + n]):
-            tracker = self.tracker.parts["x0"]
-            tracker.allow(len(waiting))
-            self.start_values = np.concatenate([self.start_values, tracker.evaluate(waiting)])
-            if len(self.start_values) == len(self.starts):
-                self.optimizer.receive(Population(self.starts, self.start_values).best())
-        if n > len(waiting):
-            spend(self.optimizer, self.tracker, n - len(waiting))
 
 
 @dataclass
@@ -168,6 +132,11 @@ class Run:
         result = self.result(stopped)
         if result is None:
             raise MetanetError(f"All {self.search.tracker.evaluations:,} values were NaN, so there is no best point.")
+        if not result.feasible:
+            nearest = f"result.x is the nearest, with a violation of {result.violation:.3g}"
+            warnings.warn(
+                f"No feasible point was found in {result.evaluations:,} evaluations; {nearest}.", stacklevel=3
+            )
         if stopped == "seconds" and (skipped := self.search.optimizer.unreached()):
             advice = "Stages share out evaluations, not time: give a budget that fits the time."
             warnings.warn(f"Time ran out before {' and '.join(skipped)} began. {advice}", stacklevel=3)
@@ -196,7 +165,7 @@ class Run:
             length = least if n == steady else max(least, min(8 * length, int(n * allowed / max(now - before, 1e-7))))
             seen = None
             if evaluations == look_at:
-                seen = search.monitor.look(tracker, _population(search.optimizer), search.seconds)
+                seen = search.monitor.look(tracker, search.finding, _population(search.optimizer), search.seconds)
                 wish = self.callback(seen) if self.callback is not None else None
                 stopped = "callback" if _is_one(wish) else rules.met_by_search(search.monitor)
             stopped = stopped or rules.met_by_spending(evaluations, now - began)
@@ -215,23 +184,31 @@ class Run:
             if stopped not in ("error", "interrupted"):
                 raise
             monitor, population = self._last_look(Population.empty(tracker.dim), validate=False)
-        if (best := tracker.best) is None:
+        if (found := search.finding) is None:
             return None
-        chosen = monitor.chosen or best
-        tracker.source.conclude(chosen.x)
+        source, x, front = tracker.source, found.x, None
+        f: Any = found.values[0]
+        if source.objectives > 1:
+            front = front_of(tracker)
+            x, f = (front.x[front.middle], front.f[front.middle]) if len(front) else (x, np.array(found.values))
+        chosen = x if monitor.chosen is None else monitor.chosen.x
+        source.conclude(chosen)
         return Result(
-            x=best.x,
-            f=best.f,
+            x=x,
+            f=f,
             evaluations=tracker.evaluations,
             seconds=search.seconds,
             stopped=stopped,
             algorithm=self.spec,
             seed=self.seed,
-            chosen=chosen.x,
-            validation=None if monitor.chosen is None else monitor.chosen.f,
-            population=population.including(best).best(),
-            problem=tracker.source,
+            chosen=chosen,
+            validation=None if monitor.chosen is None else tracker.sign * monitor.chosen.f,
+            population=tracker.reported(population.including(tracker.best).best()),
+            problem=source,
             rows=monitor.history,
+            violation=found.violation,
+            standard_error=np.nan if source.noisy and found.standard_error is None else found.standard_error,
+            front=front,
         )
 
     def _last_look(self, population: Population, validate: bool) -> tuple[Monitor, Population]:
@@ -239,7 +216,7 @@ class Run:
         search, monitor = self.search, copy.copy(self.search.monitor)
         monitor.history = list(monitor.history)
         if not monitor.history or monitor.history[-1][0] < search.tracker.evaluations:
-            seen = monitor.look(search.tracker, population, search.seconds, validate)
+            seen = monitor.look(search.tracker, search.finding, population, search.seconds, validate)
             if self.bar is not None:
                 self.bar.show(seen.evaluations, seen)
         return monitor, population

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from queue import SimpleQueue
 from typing import Any, Self
 
@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metanet.core.optimizers import specs
-from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Population, Values, as_numbers, as_points
-from metanet.core.problems.problem import Problem
-from metanet.core.running.monitor import Monitor
+from metanet.core.problems.arrays import Points, Population, as_limits, as_points, as_rows
+from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.running.result import Result
-from metanet.core.running.run import Run, Search, warm_start
+from metanet.core.running.run import Run
+from metanet.core.running.search import Search, optimizer_for, warm_start
 from metanet.core.running.stopping import StopRules
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
@@ -26,20 +25,32 @@ class _Closed(BaseException):
     """Unwinds the search of a session that was closed early."""
 
 
-class _Relay(Problem):
+def _in_the_users_loop(*args: Any, **keywords: Any) -> None:
+    raise MetanetError("A session's function is in the user's own loop.")
+
+
+class _Relay(FunctionProblem):
     """Runs on the search's thread. It hands each batch to the user's, and waits for the values."""
 
-    def __init__(self, dim: int, bounds: Any, init_range: Any) -> None:
-        super().__init__(dim, bounds, init_range)
+    def __init__(self, dim: int | None, bounds: Any, constraints: Any, **options: Any) -> None:
+        self.is_told_constraints = constraints is True
+        constraints = _in_the_users_loop if self.is_told_constraints else constraints
+        super().__init__(_in_the_users_loop, dim, bounds, constraints=constraints, **options)
         self.questions: SimpleQueue[Points | BaseException | None] = SimpleQueue()
-        self.answers: SimpleQueue[Values | None] = SimpleQueue()
+        self.answers: SimpleQueue[tuple[Points, Points | None] | None] = SimpleQueue()
 
-    def evaluate(self, candidates: ArrayLike) -> Values:
+    def evaluate(self, candidates: ArrayLike) -> Points:  # type: ignore[override]
+        return self._relay(candidates)[0]
+
+    def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
+        return self._relay(candidates) if self.is_told_constraints else super().assess(candidates)
+
+    def _relay(self, candidates: ArrayLike) -> tuple[Points, Points | None]:
         self.questions.put(as_points(candidates, self.dim))
-        values = self.answers.get()
-        if values is None:
+        answer = self.answers.get()
+        if answer is None:
             raise _Closed
-        return values
+        return answer
 
     def serve(self, search: Search, budget: int) -> None:
         try:
@@ -48,8 +59,9 @@ class _Relay(Problem):
         except BaseException as error:
             self.questions.put(error)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.dim, self.bounds, self.init_range)  # A Result holds its problem, and may be pickled.
+    def __getstate__(self) -> dict[str, Any]:
+        # A Result holds its problem, and may be pickled.
+        return {name: value for name, value in vars(self).items() if not isinstance(value, SimpleQueue)}
 
 
 class Session:
@@ -61,25 +73,35 @@ class Session:
         session.result.x
 
     A batch is as large as the algorithm makes it: a generation for a swarm, one point for one-weight moves. The search
-    is the one that `minimize` would make, and the arguments mean the same. To stop early, leave the loop.
+    is the one that `minimize` would make, and the arguments mean the same as there and in `FunctionProblem`. With
+    `constraints=True`, `tell` takes the constraints' numbers too. To stop early, leave the loop.
     """
 
     def __init__(
         self,
-        algorithm: specs.Algorithm,
-        dim: int,
+        algorithm: specs.Algorithm | None = None,
+        dim: int | None = None,
         bounds: Any = None,
         *,
         init_range: Any = None,
+        integers: Any = None,
+        space: Any = None,
+        constraints: Any = None,
+        maximize: bool | Sequence[bool] = False,
+        noisy: bool = False,
+        objectives: int = 1,
+        vectorized: bool = False,
+        name: str | None = None,
         budget: int | None = None,
         seed: int | None = None,
-        x0: ArrayLike | None = None,
+        x0: Any = None,
     ) -> None:
-        seed = settings.choose_seed(seed)
-        relay, optimizer, rules = _Relay(dim, bounds, init_range), specs.get(algorithm), StopRules(budget)
+        variables = {"init_range": init_range, "integers": integers, "space": space}
+        values = {"maximize": maximize, "noisy": noisy, "objectives": objectives, "vectorized": vectorized}
+        relay = _Relay(dim, bounds, constraints, name=name, **variables, **values)
+        seed, optimizer, rules = settings.choose_seed(seed), optimizer_for(relay, algorithm), StopRules(budget)
         self.budget = rules.budget or optimizer.default_budget(relay)
-        search = Search(Tracker(relay, optimizer.name), optimizer, Monitor(), warm_start(x0, relay))
-        optimizer.start(search.tracker, np.random.default_rng(seed), max(1, self.budget - len(search.starts)))
+        search = Search(relay, optimizer, warm_start(x0, relay), seed, self.budget)
         self._relay, self._run, self._began = relay, Run(search, rules, repr(optimizer), seed, None, None), clock()
         self._batch: Points | None = None
         self._waiting, self._stopped = True, "interrupted"
@@ -95,21 +117,24 @@ class Session:
         self._catch_up()
         return self._batch is None
 
-    def ask(self) -> Points:
-        """The points to evaluate, (n, dim). They stay the same until `tell`."""
-        return self._open_batch().copy()
+    def ask(self) -> Any:
+        """The points to evaluate, (n, dim), or with a `space` a list of dicts. They stay the same until `tell`."""
+        batch, space = self._open_batch(), self._relay.space
+        return batch.copy() if space is None else [*map(space.decode, batch)]
 
-    def tell(self, values: ArrayLike) -> None:
-        """Takes one value for each point that `ask` gave, in order. NaN ranks worst."""
-        count = len(self._open_batch())
+    def tell(self, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
+        """Takes a value, or a row of objectives, for each point that `ask` gave, in order. NaN ranks worst."""
+        count, width = len(self._open_batch()), self._relay.objectives
+        if (constraints is None) == self._relay.is_told_constraints:
+            raise MetanetError("tell takes the constraints' numbers if, and only if, the session has constraints=True.")
         try:
-            numbers = as_numbers(values, count, "tell")
+            numbers = as_rows(values, count, width, "tell").copy()
         except MetanetError:
-            raise MetanetError(
-                f"tell needs one number for each of the {count} points asked; got {values!r:.80}."
-            ) from None
+            each = "one number" if width == 1 else f"{width} numbers"
+            raise MetanetError(f"tell needs {each} for each of the {count} points asked; got {values!r:.80}.") from None
+        limits = None if constraints is None else as_limits(constraints, count)
         self._batch, self._waiting = None, True
-        self._relay.answers.put(numbers)
+        self._relay.answers.put((numbers, limits))
         self._catch_up()
 
     @property
@@ -129,7 +154,7 @@ class Session:
             self._release()
             self._catch_up()
 
-    def __iter__(self) -> Iterator[Points]:
+    def __iter__(self) -> Iterator[Any]:
         while not self.done:
             told = self._run.search.tracker.evaluations
             yield self.ask()
@@ -155,7 +180,7 @@ class Session:
         news, search = self._relay.questions.get(), self._run.search
         self._waiting, search.seconds = False, clock() - self._began
         if search.tracker.evaluations >= search.monitor.next_look:
-            search.monitor.look(search.tracker, Population.empty(self._relay.dim), search.seconds)
+            search.monitor.look(search.tracker, search.finding, Population.empty(self._relay.dim), search.seconds)
         if isinstance(news, np.ndarray):
             self._batch = news
         elif news is None:

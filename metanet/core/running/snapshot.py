@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from metanet.core.optimizers.hybrid import Hybrid
+from metanet.core.optimizers.judge import Finding
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Point, Population
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 
 _BUILT_IN: dict[str, type] = {
-    kind.__qualname__: kind for kind in (list, tuple, set, frozenset, dict, Counter, OrderedDict, Point, Population)
+    kind.__qualname__: kind
+    for kind in (list, tuple, set, frozenset, dict, Counter, OrderedDict, Point, Population, Finding)
 }
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 

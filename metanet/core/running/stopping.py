@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from metanet.core.problems.problem import Problem
 from metanet.core.running.monitor import Monitor
 from metanet.core.support import settings
+from metanet.core.support.errors import MetanetError
 
 
 @dataclass
@@ -13,29 +15,34 @@ class StopRules:
     target: float | None = None
     patience: int | None = None
     over_fitting: bool = False
+    sign: float = 1.0
 
     def __post_init__(self) -> None:
         self.budget, self.patience = whole("budget", self.budget), whole("patience", self.patience)
         settings.check("seconds", self.seconds, "float | None", above=0)
         settings.check("target", self.target, "float | None")
 
-    def add_defaults(self, budget: int) -> None:
+    def add_defaults(self, budget: int, problem: Problem) -> None:
         """A run needs an end that is sure to come. A target may never be reached, so alone it is not one."""
+        if problem.objectives > 1 and (self.target is not None or self.patience is not None):
+            raise MetanetError("target and patience need one objective. Stop on a budget, seconds or a callback.")
+        self.sign = problem.signs.item(0)
         if self.budget is None and self.seconds is None and self.patience is None:
-            self.budget, self.over_fitting = budget, self.target is None
+            self.budget, self.over_fitting = budget, self.target is None and not problem.noisy
 
     def next_look(self, monitor: Monitor) -> int:
-        return min(monitor.next_look, monitor.improved_at + (self.patience or monitor.next_look))
+        due = monitor.improved_at + (self.patience or monitor.next_look)
+        return monitor.next_look if monitor.history and due <= monitor.history[-1][0] else min(monitor.next_look, due)
 
     def met_by_search(self, monitor: Monitor) -> str | None:
         """The rules that depend on the last look alone, so that a seeded run always ends at the same evaluation."""
         if not monitor.history:
             return None
-        if self.target is not None and monitor.history[-1][2] <= self.target:
+        if self.target is not None and self.sign * monitor.history[-1][2] <= self.sign * self.target:
             return "target"
-        if self.patience is not None and monitor.history[-1][0] - monitor.improved_at >= self.patience:
+        if self.patience is not None and monitor.compared_at - monitor.improved_at >= self.patience:
             return "patience"
-        return "over-fitting" if self.over_fitting and monitor.over_fitting() else None
+        return "over-fitting" if self.over_fitting and monitor.over_fitting(self.sign) else None
 
     def met_by_spending(self, evaluations: int, seconds: float) -> str | None:
         if self.budget is not None and evaluations >= self.budget:

@@ -1,0 +1,96 @@
+"""Rounding a search's proposals to whole numbers, so that it does not stall on the flat steps."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metanet.core.problems.arrays import Box, Points, Vector
+from metanet.core.problems.problem import Problem
+from metanet.core.support.jit import compiled
+from metanet.core.support.noise import uniform_pair
+
+_REMEMBERED = 2**13
+
+
+class Rounding:
+    """Three rules, which need nothing of the search but that it learns from the points that it is told.
+
+    1. A coordinate rounds up with the probability of its fraction, so steps of any size get somewhere.
+    2. One that has kept its value for many points in a row moves by one, or to any other choice.
+    3. While most points repeat recent ones, those that do move likewise. Under noise a repeat is worth its cost.
+    """
+
+    transient = ("box", "integers", "is_choice")
+
+    def __init__(self, problem: Problem, box: Box) -> None:
+        self.box = np.array(box)
+        self.integers = problem.integers[box[0][problem.integers] < box[1][problem.integers]]
+        self.is_choice = np.isin(np.arange(problem.dim), problem.choices)
+        #: For each coordinate, its latest value and how many points in a row have had it.
+        self.held = np.zeros((2, problem.dim))
+        self.seen = np.zeros(0 if problem.noisy else _REMEMBERED, np.int64)
+        self.repeating = 0.0
+
+    def apply(self, points: Points, key: int) -> None:
+        if len(self.integers):
+            state = self.held, self.seen, self.repeating
+            self.repeating = _round(points, self.box, self.integers, self.is_choice, key, *state)
+
+
+@compiled
+def _round(
+    points: Points,
+    box: Points,
+    integers: NDArray[np.intp],
+    is_choice: NDArray[np.bool_],
+    key: int,
+    held: Points,
+    seen: NDArray[np.int64],
+    repeating: float,
+) -> float:
+    """Returns the new share of recent points that were repeats."""
+    assert points.shape[1] == box.shape[1] == held.shape[1]
+    # Rule 2 then changes at most one point in ten.
+    patience, draws = 10 * len(integers) + 10, 0
+    for row in range(len(points)):
+        point = points[row]
+        for index in integers:
+            (chance, way), draws = uniform_pair(key, draws), draws + 1
+            value = min(max(np.floor(point[index] + chance), box[0, index]), box[1, index])
+            point[index] = value + 0.0
+            held[1, index] = held[1, index] + 1 if value == held[0, index] else 0
+            held[0, index] = value
+            # The draw keeps coordinates that stuck together from moving together.
+            if held[1, index] > patience and chance * len(integers) < 1:
+                point[index], held[1, index] = _neighbour(value, box, index, is_choice, way), 0
+        if not len(seen):
+            continue
+        mark = _hash(point)
+        repeating += 0.05 * ((seen[mark % len(seen)] == mark) - repeating)
+        for _ in range(3 if repeating > 0.3 else 0):
+            if seen[mark % len(seen)] == mark:
+                (pick, way), draws = uniform_pair(key, draws), draws + 1
+                index = integers[int(pick * len(integers))]
+                point[index] = _neighbour(point[index], box, index, is_choice, way)
+                mark = _hash(point)
+        seen[mark % len(seen)] = mark
+    return repeating
+
+
+@compiled
+def _neighbour(value: float, box: Points, index: int, is_choice: NDArray[np.bool_], draw: float) -> float:
+    low, high = box[0, index], box[1, index]
+    if is_choice[index]:
+        other = low + math.floor(draw * (high - low))
+        return other + (other >= value)
+    return value + 1 if value <= low or (draw < 0.5 and value < high) else value - 1
+
+
+@compiled
+def _hash(point: Vector) -> int:
+    mark = np.uint64(1)
+    for value in point:
+        mark = (mark ^ np.float64(value).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        mark ^= mark >> np.uint64(32)
+    return np.int64(mark >> np.uint64(1))  # type: ignore[return-value]

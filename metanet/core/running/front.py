@@ -1,0 +1,64 @@
+"""What a run with several objectives found."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metanet.core.optimizers.archive import MOST_POINTS, sift, unit_scaled
+from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems.arrays import Points, as_points
+from metanet.core.problems.problem import Problem
+from metanet.core.support.files import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Front:
+    """The feasible points of a run that no other dominates, from the best in the first objective to the worst.
+
+    Attributes:
+        x: The points, (n, dim).
+        f: Their objectives, (n, objectives), in the problem's own signs.
+    """
+
+    x: Points = field(repr=False)
+    f: Points
+    problem: Problem = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.f)
+
+    @property
+    def settings(self) -> list[dict[str, Any]] | None:
+        """For a problem with a `space`: each point as a dict."""
+        return [*map(self.problem.space.decode, self.x)] if self.problem.space else None
+
+    @property
+    def middle(self) -> int:
+        """The index of the point nearest to the best of every objective, each scaled to the front's span."""
+        return int((unit_scaled(self.f * self.problem.signs) ** 2).sum(axis=1).argmin())
+
+    def hypervolume(self, reference: ArrayLike) -> float:
+        """The volume between the front and a point that is worse in every objective. Larger is better."""
+        import moocore
+
+        corner, signs = as_points(reference, self.problem.objectives, "reference")[0], self.problem.signs
+        return float(moocore.hypervolume(self.f * signs, ref=corner * signs)) if len(self) else 0.0
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """Draws each pair of objectives, and saves the figure if `path` is given."""
+        from metanet.core.running.curves import plot_front
+
+        return plot_front(self.f, path)
+
+
+def front_of(tracker: Tracker) -> Front:
+    problem, archives = tracker.source, [each.judge.archive for each in tracker.family() if each.judge]
+    x, f = (np.concatenate([piece for each in archives for piece in getattr(each, name)]) for name in "xf")
+    kept = sift(f, MOST_POINTS)
+    kept = kept[np.lexsort(f[kept].T[::-1])]
+    return Front(x[kept], f[kept] * problem.signs, problem)
