@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metanet.core.optimizers import specs
-from metanet.core.optimizers.ask_tell import AskTell
+from metanet.core.optimizers.pareto import ParetoSearch
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Population, Values
 from metanet.core.problems.problem import Problem
@@ -35,7 +35,8 @@ _IDLE_ASKS = 100
 class PymooProblem(pymoo.core.problem.Problem):
     """A metanet problem for pymoo's `minimize`. Each generation is evaluated as one batch.
 
-    pymoo needs a box to search: ±`bound` if that is given, else the problem's range, else ±1.
+    pymoo needs a box to search: ±`bound` if that is given, else the problem's range, else ±1. It sees
+    objectives to minimize, and one constraint: the violation. Whole numbers are rounded when they are evaluated.
     """
 
     def __init__(self, problem: Problem | str, bound: float | None = None) -> None:
@@ -43,12 +44,18 @@ class PymooProblem(pymoo.core.problem.Problem):
         self.source = specs.get_problem(problem) if isinstance(problem, str) else problem
         if not isinstance(self.source, Problem):
             raise MetanetError(f"PymooProblem needs a metanet problem, not {type(problem).__name__}.")
-        low, high = _box(Tracker(self.source, "pymoo"), bound)
-        super().__init__(n_var=self.source.dim, n_obj=1, xl=low, xu=high)
+        self.tracker, source = Tracker(self.source, "pymoo"), self.source
+        low, high = _box(self.tracker, bound)
+        super().__init__(source.dim, source.objectives, int(source.has_constraints), xl=low, xu=high)
 
     def _evaluate(self, x: Points, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-        points = x if self.source.bounds is None else np.clip(x, *self.source.bounds)
-        out["F"] = np.fmin(self.source.evaluate(points), np.inf)
+        self.tracker.allow(len(x))
+        if self.tracker.judge is not None:
+            self.tracker.judge.draw_key()
+        table = np.fmin(self.tracker.evaluate_table(np.array(x, np.float64)), np.inf)
+        out["F"] = table[:, :-1]
+        if self.source.has_constraints:
+            out["G"] = table[:, -1:]
 
 
 def _box(tracker: Tracker, bound: float | None) -> tuple[Any, Any]:
@@ -68,8 +75,8 @@ class RunningPymooAlgorithm:
 
 
 @dataclass
-class PymooAlgorithm(AskTell):
-    """A single-objective pymoo algorithm as a metanet optimizer. It refuses `checkpoint=`.
+class PymooAlgorithm(ParetoSearch):
+    """A pymoo algorithm, for one objective or several, as a metanet optimizer. It refuses `checkpoint=`.
 
     It searches within ±`bound`: by default the problem's range, or else ±1. That box grows to hold any point that it
     receives. Received points take places in its next batch, where they are evaluated again; only genetic algorithms and
@@ -87,12 +94,20 @@ class PymooAlgorithm(AskTell):
         if not isinstance(self.algorithm, Algorithm):
             raise MetanetError(f"algorithm must be a pymoo algorithm, such as DE(), not {self.algorithm!r}.")
 
+    @property
+    def several_objectives(self) -> bool:  # type: ignore[override]
+        homes = (kind.__module__ for kind in type(self.algorithm).__mro__ if kind.__module__.startswith("pymoo."))
+        return ".soo." not in next(homes)
+
     def changed_settings(self) -> dict[str, Any]:
         return super().changed_settings() | {"algorithm": type(self.algorithm)}
 
     def setup(self) -> None:
         low, high = _box(self.problem, self.bound)
-        self.box = pymoo.core.problem.Problem(n_var=self.problem.dim, n_obj=1, xl=low, xu=high)
+        # With one objective, the value already ranks infeasible points last, so any of pymoo's algorithms will do.
+        source = self.problem.source
+        limits = int(source.has_constraints and source.objectives > 1)
+        self.box = pymoo.core.problem.Problem(source.dim, source.objectives, limits, xl=low, xu=high)
         self.generators = PrivateGenerators(self.rng)
         self.running = RunningPymooAlgorithm()
         self.waiting = np.empty((0, self.problem.dim))
@@ -103,7 +118,10 @@ class PymooAlgorithm(AskTell):
         algorithm = self.running.algorithm = copy.deepcopy(self.algorithm)
         # A local search keeps its own test of convergence.
         ending = {} if isinstance(algorithm, LocalSearch) else {"termination": NoTermination()}
-        algorithm.setup(self.box, seed=int(self.rng.integers(1, 2**31)), **ending)
+        try:
+            algorithm.setup(self.box, seed=int(self.rng.integers(1, 2**31)), **ending)
+        except Exception as error:
+            raise MetanetError(f"pymoo's {type(algorithm).__name__} cannot search this problem: {error}") from error
 
     def ask(self) -> Points:
         with self.generators.in_use():
@@ -126,11 +144,13 @@ class PymooAlgorithm(AskTell):
                 return asked
         raise MetanetError(f"pymoo's {type(self.algorithm).__name__} proposes no points, even after a restart.")
 
-    def tell(self, x: Points, f: Values) -> None:
+    def tell(self, x: Points, f: Points, violation: Values) -> None:  # type: ignore[override]
         algorithm, asked = self.running.algorithm, self.running.asked
         batch: Any = asked if isinstance(asked, np.ndarray) else pymoo.core.population.Population.create(asked)
         batch.set("X", x.copy())
-        scores = StaticProblem(self.box, F=np.clip(f, -_HUGE, _HUGE)[:, None])
+        f = f if self.box.n_obj > 1 else self.as_population(x, f, violation).f[:, None]
+        limits = {"G": np.minimum(violation, _HUGE)[:, None]} if self.box.n_ieq_constr else {}
+        scores = StaticProblem(self.box, F=np.clip(f, -_HUGE, _HUGE), **limits)
         algorithm.evaluator.eval(scores, batch, skip_already_evaluated=False)
         with self.generators.in_use():
             algorithm.tell(infills=asked)
@@ -141,7 +161,10 @@ class PymooAlgorithm(AskTell):
         np.maximum(self.box.xu, self.waiting.max(axis=0), out=self.box.xu)
 
     def members(self) -> Population:
-        scored = [one for one in np.ravel(self.running.algorithm.pop) if one is not None and np.size(one.F) == 1]
+        pop, width = np.ravel(self.running.algorithm.pop), self.box.n_obj
+        scored = [one for one in pop if one is not None and np.size(one.F) == width and abs(one.F).max() < _HUGE]
         x = np.array([one.X for one in scored], dtype=np.float64).reshape(-1, self.problem.dim)
-        f = np.array([one.F for one in scored], dtype=np.float64).reshape(-1)
-        return Population(x[abs(f) < _HUGE], f[abs(f) < _HUGE])
+        f = np.array([one.F for one in scored], dtype=np.float64).reshape(-1, width)
+        if width == 1:
+            return Population(x, f[:, 0])
+        return self.as_population(x, f, np.array([np.sum(one.G) for one in scored], dtype=np.float64))

@@ -8,6 +8,7 @@ from metanet import MetanetError, minimize
 pytest.importorskip("pymoo")
 
 import pymoo.optimize
+from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.soo.nonconvex.cmaes import CMAES
 from pymoo.algorithms.soo.nonconvex.de import DE
 from pymoo.algorithms.soo.nonconvex.es import ES
@@ -15,6 +16,9 @@ from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.algorithms.soo.nonconvex.nelder import NelderMead
 from pymoo.algorithms.soo.nonconvex.pattern import PatternSearch
 from pymoo.algorithms.soo.nonconvex.pso import PSO
+from pymoo.core.problem import ElementwiseProblem
+from pymoo.core.variable import Binary, Choice, Integer, Real
+from pymoo.problems import get_problem
 
 from metanet.interop.pymoo import PymooAlgorithm, PymooProblem
 
@@ -59,3 +63,46 @@ def test_mistakes_are_named(tmp_path):
         PymooAlgorithm("de")
     with pytest.raises(MetanetError, match=r"checkpoint cannot hold .*Pymoo"):
         minimize("sphere", PymooAlgorithm(DE()), checkpoint=tmp_path / "run")
+
+
+@pytest.mark.parametrize("name", ["bnh", "g3", "sphere"])
+def test_its_problems_run_as_they_are(name):
+    """Two objectives under constraints; an equality; and a plain function."""
+    theirs = get_problem(name)
+    result = metanet.minimize(theirs, "nsga2" if name == "bnh" else "de", budget=3_000, seed=0)
+    x, f = (result.x[None], result.f) if result.front is None else (result.front.x, result.front.f)
+    expected, g, h = theirs.evaluate(x, return_values_of=["F", "G", "H"])
+    assert result.feasible and (g <= 0).all() and (abs(h) <= 1e-4).all()
+    assert np.ravel(f) == pytest.approx(np.ravel(expected))
+
+
+def test_its_mixed_variables():
+    class Mixed(ElementwiseProblem):
+        def __init__(self):
+            kinds = {
+                "b": Binary(),
+                "c": Choice(options=["x", "y"]),
+                "i": Integer(bounds=(0, 9)),
+                "r": Real(bounds=(0, 5)),
+            }
+            super().__init__(vars=kinds)
+
+        def _evaluate(self, x, out):
+            out["F"] = (x["i"] - 7) ** 2 + (x["r"] - 1) ** 2 - x["b"] + {"x": 1, "y": 0}[x["c"]]
+
+    settings = metanet.minimize(Mixed(), "de", budget=2_000, seed=0).settings
+    assert settings == {"b": True, "c": "y", "i": 7, "r": pytest.approx(1, abs=0.01)}
+
+
+def test_several_objectives_both_ways():
+    ours = metanet.FunctionProblem(
+        lambda x: (x[0], -((x[0] - 2) ** 2) - x[1] ** 2), 2, (-3, 3), objectives=2, maximize=[False, True],
+        constraints=lambda x: -x[0],
+    )  # fmt: skip
+    front = metanet.minimize(ours, PymooAlgorithm(NSGA2(pop_size=30)), budget=900, seed=0).front
+    theirs = pymoo.optimize.minimize(PymooProblem(ours), NSGA2(pop_size=30), ("n_gen", 30), seed=1)
+    for f in (front.f * [1, -1], theirs.F):
+        assert len(f) > 20 and 0 <= f[:, 0].min() < 0.1
+        assert np.median(f[:, 1] - (f[:, 0] - 2) ** 2) < 0.02
+    with pytest.raises(metanet.MetanetError, match="searches for one objective"):
+        metanet.minimize(ours, PymooAlgorithm(GA()))

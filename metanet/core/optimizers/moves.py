@@ -10,26 +10,15 @@ import numpy as np
 from metanet.core.optimizers.members import Members
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Population, Values, Vector
+from metanet.core.problems.bounds import settle
 from metanet.core.problems.problem import Problem
 
 Loop = Callable[..., None]
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def settle(old: float, value: float, low: float, high: float, step: float) -> float:
-    """Where a move from `old` to `value` lands: within bounds and, unless `step` is 0, on another grid point."""
-    landing = value if low <= value <= high else low if value < low else high if value > high else old
-    if step == 0.0:
-        return landing
-    here, there = math.floor(old / step + 0.5), math.floor(landing / step + 0.5)
-    if there == here:
-        direction = 1 if value > old else -1
-        there = here + direction if low <= (here + direction) * step <= high else here - direction
-    return there * step
-
-
 class Moves:
-    """Runs a search loop over members `x` with values `f`. This class interprets it; a network's subclass compiles it.
+    """Runs a search loop over members `x` with values `f`. It is compiled for a network or a numba function.
 
     The loop is a plain function, `loop(trial, accept, reset, cache, n, *state)`, that spends exactly `n` evaluations:
 
@@ -55,6 +44,12 @@ class Moves:
 
     def run(self, loop: Loop, n: int, *state: Any) -> None:
         """Calls the loop. `state` holds arrays, numbers and NumPy generators."""
+        tracker = self.tracker
+        if tracker.judge is None and (address := tracker.source.compiled_address()):
+            from metanet.core.optimizers import compiled_moves
+
+            if compiled_moves.run(tracker, address, self.x, self.f, loop, n, *state):
+                return
         loop(self._trial, self._accept, self._reset, [], n, *state)
 
     def changed(self, member: int) -> None:

@@ -1,5 +1,7 @@
 """Bound handling: where a search starts, how a point gets back inside, and how a range grows along an open side."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -53,6 +55,18 @@ def widened(searched: Box, best: Vector, bounds: Box) -> Box | None:
         return None
     wider = np.where(down, high - 8 * (high - best), low), np.where(up, low + 8 * (best - low), high)
     return np.maximum(wider[0], bounds[0]), np.minimum(wider[1], bounds[1])
+
+
+def settle(old: float, value: float, low: float, high: float, step: float) -> float:
+    """Where a move from `old` to `value` lands: within bounds and, unless `step` is 0, on another grid point."""
+    landing = value if low <= value <= high else low if value < low else high if value > high else old
+    if step == 0.0:
+        return landing
+    here, there = math.floor(old / step + 0.5), math.floor(landing / step + 0.5)
+    if there == here:
+        direction = 1 if value > old else -1
+        there = here + direction if low <= (here + direction) * step <= high else here - direction
+    return there * step
 
 
 @compiled

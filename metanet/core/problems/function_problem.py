@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from metanet.core.problems.calling import each_value, spread
 from metanet.core.problems.problem import Problem
 from metanet.core.problems.space import Choice, Integer, Space, Variable
 from metanet.core.support.errors import MetanetError
+from metanet.core.support.jit import Kernel
 from metanet.core.support.workers import Workers
 
 Function = Callable[..., Any]
@@ -81,6 +82,8 @@ class FunctionProblem(Problem):
         self._keyed = noisy and "key" not in (space or ()) and "key" in _signature(function).parameters
         if type(self).evaluate is FunctionProblem.evaluate:
             self.takes_key = self._keyed
+        self._takes_vectors = space is None and not vectorized
+        self.is_compiled = self._takes_vectors and not self._keyed and _is_numba(function)
         self._require_callable_with("function", function, self._keyed)
         for constraint in self._constraints:
             self._require_callable_with("constraints", constraint, False)
@@ -91,7 +94,13 @@ class FunctionProblem(Problem):
     def evaluate(
         self, candidates: ArrayLike, cutoff: object = None, workers: Workers | None = None, key: int = 0
     ) -> Values:
-        points = as_points(candidates, self.dim).copy()
+        points = as_points(candidates, self.dim)
+        if (
+            self.is_compiled
+            and (rows := self._compiled_rows(self.function, points, self.objectives, workers)) is not None
+        ):
+            return rows if self.objectives > 1 else rows[:, 0]
+        points = points.copy()
         if not self.vectorized:
             return each_value(partial(self._value, key=key) if key else self._value, points, workers, self.objectives)
         if workers is not None:
@@ -114,6 +123,10 @@ class FunctionProblem(Problem):
         if not self._constraints:
             return super().constraints(candidates)
         points = as_points(candidates, self.dim)
+        if self._takes_vectors and len(points) > 1 and len(self._constraints) == 1 and _is_numba(self._constraints[0]):
+            width = len(self._limits(points[0]))
+            if width and (table := self._compiled_rows(self._constraints[0], points, width, workers)) is not None:
+                return table
         pieces: Any = points if not self.vectorized else [points] if workers is None else _pieces(points, workers)
         rows = [*spread(self._limits, pieces, workers)]
         if len(counts := {row.shape[-1] for row in rows}) > 1:
@@ -141,6 +154,22 @@ class FunctionProblem(Problem):
         if self._residuals is None:
             return super().residuals(x)
         return self.evaluate_one(np.asarray(x)), as_numbers(self._residuals(np.array(x)), None, "residuals")
+
+    def compiled_address(self) -> int | None:
+        is_own = (
+            type(self).evaluate is FunctionProblem.evaluate and type(self).evaluate_one is FunctionProblem.evaluate_one
+        )
+        return _address(self.function) if self.is_compiled and is_own else None
+
+    def _compiled_rows(self, function: Any, points: Points, width: int, workers: Workers | None) -> Points | None:
+        """None if any point failed. Python then goes through the batch again, and raises the function's own error."""
+        if not (address := _address(function)) or (workers is not None and workers.executor):
+            return None
+        rows, fill = np.empty((len(points), width)), _compiled_function().fill_rows
+        if workers is None:
+            return rows if fill(address, points, rows) == len(rows) else None
+        pairs = zip(_pieces(points, workers), _pieces(rows, workers), strict=True)
+        return rows if sum(workers.map(lambda pair: fill(address, *pair), pairs)) == len(rows) else None
 
     def _call(self, function: Function, x: np.ndarray, key: int | None = None) -> Any:
         keyed = {} if key is None else {"key": key}
@@ -192,6 +221,22 @@ def _signature(function: Function) -> inspect.Signature:
         return inspect.signature(function)
     except (TypeError, ValueError):  # Compiled code may not say what it takes.
         return inspect.signature(lambda *args, **keywords: None)
+
+
+def _is_numba(function: Any) -> bool:
+    return hasattr(function, "py_func") and not getattr(function, "targetoptions", {}).get("forceobj")
+
+
+@cache
+def _compiled_function() -> Any:
+    from metanet.core.problems import compiled_function  # It imports numba.
+
+    return compiled_function
+
+
+def _address(function: Any) -> int | None:
+    wrapper = _compiled_function().wrapper_of(function.current() if isinstance(function, Kernel) else function)
+    return wrapper and wrapper.address
 
 
 def _pieces(points: Points, workers: Workers) -> list[Points]:

@@ -124,6 +124,10 @@ class Problem(ABC):
         """A faster `Moves` over these members, which reports to this `Tracker`, or None."""
         return None
 
+    def compiled_address(self) -> int | None:
+        """Where compiled code can call it for one point's value, as `compiled_function` describes, or None."""
+        return None
+
     def model(self, x: Vector) -> Any:
         """What `result.model` is for the chosen point."""
         raise MetanetError(f"{type(self).__name__} has no model; the best point is result.x.")

@@ -103,7 +103,7 @@ class Checkpoint(CheckpointFile):
         labels = {"algorithm": "algorithm", "seed": "seed", "shape": "problem", "x0": "warm start"}
         shape = digest(problem.dim, problem.bounds, problem.init_range, *problem.kind().items())
         # Format 1 hashed code, except for a named function or a network's own loss. There, rescoring alone decides.
-        if self.version > 1 or problem.is_compiled or (problem.name and isinstance(problem, FunctionProblem)):
+        if self.version > 1 or (problem.name if isinstance(problem, FunctionProblem) else problem.is_compiled):
             labels["problem"] = other
         self.claim(identity | {"shape": shape, "problem": problem.fingerprint()}, labels)
         self._fresh = Snapshot(search)

@@ -14,6 +14,7 @@ import numpy as np
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Population
+from metanet.core.problems.foreign import adopted
 from metanet.core.problems.problem import Problem
 from metanet.core.running.checkpoint import Checkpoint
 from metanet.core.running.front import front_of
@@ -34,7 +35,7 @@ _SLICE_SECONDS = 0.05
 
 
 def minimize(
-    problem: Problem | str,
+    problem: Problem | str | Any,
     algorithm: specs.Algorithm | None = None,
     *,
     budget: int | None = None,
@@ -57,7 +58,7 @@ def minimize(
     far as `.result`, which is None if nothing had a value yet.
 
     Args:
-        problem: A `Problem`, or the spec of a registered one.
+        problem: A `Problem`, the spec of a registered one, or a pymoo problem.
         algorithm: A name, a spec such as "chain(cuckoo, lbfgs)", or an optimizer, which is copied and never changed.
             Without one, it is `default`, or `nsga2` for several objectives.
         budget: The exact number of evaluations.
@@ -73,7 +74,7 @@ def minimize(
         checkpoint: A file to save the run in, and to resume from if it exists.
         checkpoint_every: Seconds between saves.
     """
-    problem = specs.get_problem(problem) if isinstance(problem, str) else problem
+    problem = specs.get_problem(problem) if isinstance(problem, str) else adopted(problem)
     if not isinstance(problem, Problem):
         raise MetanetError(f"minimize needs a Problem, such as FunctionProblem(f, dim), not {type(problem).__name__}.")
     optimizer = optimizer_for(problem, algorithm)
