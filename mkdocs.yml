@@ -14,7 +14,9 @@ extra_css: [manual.css]
 nav:
   - Start:
       - Install: index.md
+      - tutorial-controller.md
       - tutorial.md
+  - controllers.md
   - Models from tables:
       - training.md
       - data.md

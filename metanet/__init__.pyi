@@ -1,3 +1,8 @@
+from .control.evolve import evolve as evolve
+from .control.policy import Policy as Policy
+from .control.problem import ControlProblem as ControlProblem
+from .control.simulated import SimulatedProblem as SimulatedProblem
+from .control.simulator import Simulator as Simulator
 from .core.naming.hooks import Register as Register
 from .core.naming.hooks import hookimpl as hookimpl
 from .core.naming.hybrids import chain as chain
@@ -49,9 +54,8 @@ from .interop.pytorch import TorchProblem as TorchProblem
 from .network.architecture import Architecture as Architecture
 from .network.architecture import Network as Network
 from .network.model import Model as Model
-from .network.model import load_model as load_model
 from .network.problem import NeuralNetProblem as NeuralNetProblem
-from .network.simulated import SimulatedProblem as SimulatedProblem
+from .opening import load_model as load_model
 from .study.compare import compare as compare
 from .study.compare import sweep as sweep
 from .training.train import train as train

@@ -15,7 +15,7 @@ from metanet.core.support.garbage import collect_seldom
 from metanet.core.support.interrupts import take_exit_code, termination_as_interrupt
 
 # Each command lives in the module of its name, which imports what is slow only when the command runs.
-_COMMANDS = ("list", "train", "predict", "export", "compare", "sweep", "reproduce", "new-plugin", "check")
+_COMMANDS = ("list", "train", "predict", "evolve", "export", "compare", "sweep", "reproduce", "new-plugin", "check")
 
 
 class _Mistake(click.ClickException):

@@ -25,16 +25,16 @@ def _columns(name: str, meaning: str) -> Decorator:
     return click.option(name, multiple=True, metavar="COL", callback=lambda _, __, names: names or None, help=meaning)
 
 
-def _widths(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> int | list[int] | None:
+def widths(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> int | list[int] | None:
     if not texts:
         return None
     try:
-        widths = [int(part) for text in texts for part in text.strip("()[], ").replace(",", " ").split()]
+        sizes = [int(part) for text in texts for part in text.strip("()[], ").replace(",", " ").split()]
     except ValueError:
-        widths = []
-    if not widths:
+        sizes = []
+    if not sizes:
         raise click.BadParameter(f"{','.join(texts)!r} is not a width such as 6, or widths such as 20,10.")
-    return 0 if widths == [0] else widths
+    return 0 if sizes == [0] else sizes
 
 
 def _loss(_: click.Context, __: click.Parameter, text: str | None) -> Any:
@@ -64,7 +64,7 @@ column_options = all_of(
 #: `hidden`, `activation`, `loss` and `bits`, as `train` takes them.
 network_options = all_of(
     click.option(
-        "--hidden", multiple=True, metavar="N[,N...]", callback=_widths, help="Units in each hidden layer; 0 for none."
+        "--hidden", multiple=True, metavar="N[,N...]", callback=widths, help="Units in each hidden layer; 0 for none."
     ),
     click.option("--activation", metavar="NAME", help="sigmoid, tanh, relu or step."),
     click.option(

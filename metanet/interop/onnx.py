@@ -21,7 +21,7 @@ except ImportError as error:
 _OPSETS = {"": 17, "ai.onnx.ml": 2}
 
 
-class _Graph:
+class Graph:
     """Collects nodes. An operand is a value's name, or else a constant."""
 
     def __init__(self) -> None:
@@ -50,6 +50,20 @@ class _Graph:
     def double(self, value: str) -> str:
         return self("Cast", value, to=TensorProto.DOUBLE)
 
+    def save(self, path: PathLike, properties: dict[str, str]) -> None:
+        require_extension(path, ".onnx", "ONNX")
+        require_same_kind(
+            path, "an ONNX file", lambda file: file.read(1) == b"\x08"
+        )  # its first field is the IR version
+        proto = helper.make_model_gen_version(
+            helper.make_graph(self.nodes, "metanet", self.inputs, self.outputs, self.constants),
+            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+            producer_name="metanet",
+        )
+        helper.set_model_props(proto, properties)
+        with replacing(path) as draft:
+            draft.write_bytes(proto.SerializeToString())
+
     def _constant(self, value: Any) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f" constant{len(self.constants)}"))
         return str(self.constants[-1].name)
@@ -57,12 +71,10 @@ class _Graph:
 
 def export_onnx(model: Model, path: PathLike) -> None:
     """Writes the model with its encoding. It computes in float64, as the model does, so the two agree."""
-    require_extension(path, ".onnx", "ONNX")
-    require_same_kind(path, "an ONNX file", lambda file: file.read(1) == b"\x08")  # its first field is the IR version
-    graph, encoding = _Graph(), model.encoding
+    graph, encoding = Graph(), model.encoding
     inputs = _encoded(graph, encoding)
-    sums = [_sums(graph, network, inputs) for network in model.networks]
-    finish = _probabilities if encoding.classes else _activated
+    sums = [network_sums(graph, network, inputs) for network in model.networks]
+    finish = _probabilities if encoding.classes else activated
     members = [finish(graph, net.architecture.output, z) for net, z in zip(model.networks, sums, strict=True)]
     mean = graph("Div", graph("Sum", *members), float(len(members)))
     if encoding.classes:
@@ -73,17 +85,10 @@ def export_onnx(model: Model, path: PathLike) -> None:
     else:
         values = graph("Add", graph("Mul", mean, encoding.target_scale), encoding.target_mean)
         graph.output("prediction", values, TensorProto.DOUBLE, encoding.outputs)
-    proto = helper.make_model_gen_version(
-        helper.make_graph(graph.nodes, "metanet", graph.inputs, graph.outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
-        producer_name="metanet",
-    )
-    helper.set_model_props(proto, {"encoding": encoding.to_json()})
-    with replacing(path) as draft:
-        draft.write_bytes(proto.SerializeToString())
+    graph.save(path, {"encoding": encoding.to_json()})
 
 
-def _encoded(graph: _Graph, encoding: Encoding) -> str:
+def _encoded(graph: Graph, encoding: Encoding) -> str:
     """The network's inputs. All numbers and dates are encoded at once, so a wide table makes no larger graph."""
     numbers = [feature for feature in encoding.features if isinstance(feature, Number)]
     if not encoding.named and all(type(feature) is Number for feature in encoding.features):
@@ -116,7 +121,7 @@ def _encoded(graph: _Graph, encoding: Encoding) -> str:
     return graph.double(graph("Cast", inputs, to=TensorProto.FLOAT))
 
 
-def _standardised(graph: _Graph, numbers: list[Any], raw: str) -> str:
+def _standardised(graph: Graph, numbers: list[Any], raw: str) -> str:
     def each(field: str, default: float = 0.0) -> list[float]:
         return [default if (value := getattr(number, field)) is None else float(value) for number in numbers]
 
@@ -129,13 +134,13 @@ def _standardised(graph: _Graph, numbers: list[Any], raw: str) -> str:
     return graph("Where", graph("IsNaN", raw), 0.0, graph("Div", graph("Sub", values, each("mean")), each("scale")))
 
 
-def _waves(graph: _Graph, date: Date, seconds: str) -> str:
+def _waves(graph: Graph, date: Date, seconds: str) -> str:
     periods, phases = np.array(date.waves).T
     waves = graph("Sin", graph("Add", graph("Mul", seconds, math.tau / periods), phases))
     return graph("Where", graph("IsNaN", seconds), 0.0, waves)
 
 
-def _one_hot(graph: _Graph, category: Category, texts: str) -> str:
+def _one_hot(graph: Graph, category: Category, texts: str) -> str:
     """ONNX matches text exactly, so it lists each spelling that training saw, and the usual others."""
     known = {*category.levels, *MISSING, "NaN"}
     known |= {f"{float(level):.15g}" for level in category.levels if PLAIN_NUMBER.fullmatch(level)}
@@ -148,15 +153,15 @@ def _one_hot(graph: _Graph, category: Category, texts: str) -> str:
     return graph.double(graph("Equal", level, np.arange(category.width)))
 
 
-def _sums(graph: _Graph, network: Network, signal: str) -> str:
+def network_sums(graph: Graph, network: Network, signal: str) -> str:
     for depth, layer in enumerate(network.layers):
         if depth:
-            signal = _activated(graph, network.architecture.activation, signal)
+            signal = activated(graph, network.architecture.activation, signal)
         signal = graph("Add", graph("MatMul", signal, layer[:, :-1].T), layer[:, -1])
     return signal
 
 
-def _activated(graph: _Graph, activation: str, z: str) -> str:
+def activated(graph: Graph, activation: str, z: str) -> str:
     match activation:
         case "linear":
             return z
@@ -166,7 +171,7 @@ def _activated(graph: _Graph, activation: str, z: str) -> str:
             return graph(activation.title(), z)
 
 
-def _probabilities(graph: _Graph, output: str, z: str) -> str:
+def _probabilities(graph: Graph, output: str, z: str) -> str:
     if output == "sigmoid":
         softened = graph("Log", graph("Add", graph("Exp", graph("Neg", graph("Abs", z))), 1.0))
         z = graph("Sub", graph("Min", z, 0.0), softened)

@@ -18,13 +18,13 @@ VERSION = 2
 Opened = TypeVar("Opened")
 
 
-class _Activations(msgspec.Struct, forbid_unknown_fields=True):
+class Activations(msgspec.Struct, forbid_unknown_fields=True):
     hidden: str
     output: str
 
 
 class _Content(msgspec.Struct, forbid_unknown_fields=True):
-    networks: list[_Activations]
+    networks: list[Activations]
     encoding: Encoding
     report: dict[str, Any]
 
@@ -32,15 +32,11 @@ class _Content(msgspec.Struct, forbid_unknown_fields=True):
 def write_model(path: PathLike, networks: Sequence[Network], encoding: Encoding, report: dict[str, Any]) -> None:
     """Replaces a model at `path` only once the new one is whole, and any other file never."""
     require_replaceable(path, "model")
-    tensors = {}
+    tensors: dict[str, Array] = {}
     for member, network in enumerate(networks):
-        if not np.isfinite(network.weights).all():
-            raise MetanetError("Cannot save a model whose weights are not finite.")
-        for depth, layer in enumerate(network.layers):
-            tensors[f"network{member}.layer{depth}.weight"] = np.ascontiguousarray(layer[:, :-1])
-            tensors[f"network{member}.layer{depth}.bias"] = np.ascontiguousarray(layer[:, -1])
-    activations = [_Activations(net.architecture.activation, net.architecture.output) for net in networks]
-    content = msgspec.to_builtins(_Content(activations, encoding, report), enc_hook=_plain)
+        tensors |= network_tensors(f"network{member}", network)
+    activations = [Activations(net.architecture.activation, net.architecture.output) for net in networks]
+    content = msgspec.to_builtins(_Content(activations, encoding, report), enc_hook=plain_data)
     save_archive(path, "model", VERSION, content, tensors)
 
 
@@ -49,14 +45,26 @@ def read_model(path: PathLike, build: Callable[[list[Network], Encoding, dict[st
     _, record, tensors = load_archive(path, "model", VERSION)
     try:
         content = msgspec.convert(record, _Content)
-        networks = [_network(f"network{n}", activations, tensors) for n, activations in enumerate(content.networks)]
+        networks = [
+            stored_network(f"network{n}", activations, tensors) for n, activations in enumerate(content.networks)
+        ]
         return build(networks, content.encoding, content.report)
     except (ValueError, KeyError, msgspec.ValidationError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise MetanetError(f"The model {path} is damaged: {cause}.") from error
 
 
-def _network(name: str, activations: _Activations, tensors: dict[str, Array]) -> Network:
+def network_tensors(name: str, network: Network) -> dict[str, Array]:
+    if not np.isfinite(network.weights).all():
+        raise MetanetError("Cannot save a model whose weights are not finite.")
+    tensors = {}
+    for depth, layer in enumerate(network.layers):
+        tensors[f"{name}.layer{depth}.weight"] = np.ascontiguousarray(layer[:, :-1])
+        tensors[f"{name}.layer{depth}.bias"] = np.ascontiguousarray(layer[:, -1])
+    return tensors
+
+
+def stored_network(name: str, activations: Activations, tensors: dict[str, Array]) -> Network:
     layers: list[Array] = []
     while (layer := f"{name}.layer{len(layers)}") + ".weight" in tensors or not layers:
         layers.append(np.column_stack([tensors[f"{layer}.weight"], tensors[f"{layer}.bias"]]).astype(np.float64))
@@ -69,7 +77,7 @@ def _network(name: str, activations: _Activations, tensors: dict[str, Array]) ->
     return Network(Architecture(sizes, activations.hidden, activations.output), weights)
 
 
-def _plain(value: Any) -> Any:
+def plain_data(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     raise MetanetError(f"A model's report must be plain data; it holds a {type(value).__name__}.")

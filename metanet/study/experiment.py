@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from metanet.control.simulated import SimulatedProblem
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
@@ -22,7 +23,6 @@ from metanet.data.cells.text import listing
 from metanet.data.dataset import Dataset
 from metanet.network.architecture import default_hidden
 from metanet.network.problem import NeuralNetProblem
-from metanet.network.simulated import SimulatedProblem
 from metanet.study import scoring
 from metanet.study.measures import METRICS
 from metanet.study.records import Cell, RunPlan, Subject

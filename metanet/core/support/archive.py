@@ -28,14 +28,15 @@ def save_archive(path: PathLike, kind: str, version: int, content: Any, arrays: 
         draft.write_bytes(safetensors.numpy.save(arrays, header))
 
 
+def is_archive(kind: str, file: BinaryIO) -> bool:
+    """Whether the file begins as an archive of this kind does."""
+    size = int.from_bytes(file.read(8), "little")
+    return size <= limits.METADATA_BYTES and f'"format":"metanet-{kind}"'.encode() in file.read(size)
+
+
 def require_replaceable(path: PathLike, kind: str) -> None:
     """Fails if `path` holds anything but an archive of this kind, whole or cut short."""
-
-    def recognises(file: BinaryIO) -> bool:
-        size = int.from_bytes(file.read(8), "little")
-        return size <= limits.METADATA_BYTES and f'"format":"metanet-{kind}"'.encode() in file.read(size)
-
-    require_same_kind(path, f"a metanet {kind}", recognises)
+    require_same_kind(path, f"a metanet {kind}", lambda file: is_archive(kind, file))
 
 
 def load_archive(path: PathLike, kind: str, newest: int) -> tuple[int, Any, dict[str, np.ndarray]]:

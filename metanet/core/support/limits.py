@@ -10,6 +10,8 @@ TABLE_COLUMNS = 100_000
 CLASSES = 1_000
 HIDDEN_LAYERS = 100
 STUDY_RUNS = 1_000_000
+EPISODES = 100_000
+EPISODE_STEPS = 1_000_000
 THREADS = 1_024
 # A larger one-weight cache is not refused: the search takes the whole-vector path instead.
 MOVE_CACHE_BYTES = 2**30

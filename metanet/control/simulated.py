@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from metanet.control.policy import Policy
 from metanet.core.problems.arrays import Points, Values, Vector, as_numbers
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.support.errors import MetanetError
@@ -16,7 +17,7 @@ Simulator = Callable[[Network], float]
 
 
 class SimulatedProblem(FunctionProblem):
-    """Searches for the weights that a simulator scores best. `result.model` is the `Network`.
+    """Searches for the weights that a simulator scores best. `result.model` is a `Policy`, which can be saved.
 
     metanet minimizes, so with `maximize` the values in a `Result` are the scores with their sign changed.
 
@@ -66,8 +67,8 @@ class SimulatedProblem(FunctionProblem):
         losses = self._held_out.evaluate(points)
         return losses, losses
 
-    def model(self, x: Vector) -> Network:
-        return Network(self.architecture, np.array(x, dtype=np.float64))
+    def model(self, x: Vector) -> Policy:
+        return Policy(self.architecture, np.array(x, dtype=np.float64))
 
     def fingerprint(self) -> str:
         return digest(
@@ -79,4 +80,4 @@ class SimulatedProblem(FunctionProblem):
 
 
 def _loss(simulate: Simulator, architecture: Architecture, sign: float, weights: Vector) -> float:
-    return sign * as_numbers(simulate(Network(architecture, weights)), 1, "The simulator")[0]
+    return sign * as_numbers(simulate(Policy(architecture, weights)), 1, "The simulator")[0]

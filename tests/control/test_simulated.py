@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from metanet import MetanetError, SimulatedProblem, minimize
+from metanet import MetanetError, SimulatedProblem, load_model, minimize
 
 INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
@@ -43,3 +43,9 @@ def test_mistakes_are_named():
         SimulatedProblem((2, 1), "CartPole-v1")
     with pytest.raises(MetanetError, match="sizes must list"):
         SimulatedProblem(4, xor_score)
+
+
+def test_its_network_is_saved_and_opened(tmp_path):
+    model = minimize(SimulatedProblem((2, 3, 1), xor_score, activation="relu", output="sigmoid"), "de", budget=50).model
+    model.save(tmp_path / "xor")
+    np.testing.assert_array_equal(load_model(tmp_path / "xor")(INPUTS), model(INPUTS))

@@ -1,0 +1,1 @@
+"""Evolving controllers: simulators, their problem, policies and `evolve`."""

@@ -1,0 +1,130 @@
+"""`evolve`: from a task to a policy, with its reward on unseen episodes."""
+
+import math
+import signal
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from metanet.control.policy import Policy
+from metanet.control.problem import ControlProblem
+from metanet.control.race import Race
+from metanet.core.optimizers import specs
+from metanet.core.running.result import Progress, Result
+from metanet.core.running.run import minimize
+from metanet.core.support import limits, settings
+from metanet.core.support.files import PathLike, require_writable
+from metanet.core.support.workers import Workers
+from metanet.network.architecture import Hidden
+
+
+def evolve(
+    task: Any,
+    algorithm: specs.Algorithm | None = None,
+    *,
+    hidden: Hidden = 16,
+    recurrent: bool = False,
+    episodes: int | None = None,
+    budget: int | None = None,
+    seconds: float | None = None,
+    target: float | None = None,
+    seed: int | None = None,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
+    plot: PathLike | None = None,
+    progress: bool = False,
+) -> Policy:
+    """Evolves a policy for a task. `policy.report["reward"]` is its mean reward on episodes that played no part.
+
+    An exception that ends the search, Ctrl-C included, carries the policy so far as `.policy`, if there is one.
+
+    Args:
+        task: A `Simulator`, the name of a built-in one, a Gymnasium id, or a function that makes an environment.
+        algorithm: Any name, spec or optimizer. By default, a race between runs of CMA-ES.
+        hidden: The width of the hidden layer of tanh units, a list of widths, or 0 for a linear policy.
+        recurrent: Give the policy a memory, for a task whose observations leave something out.
+        episodes: How many episodes make one evaluation. The default is `ControlProblem`'s.
+        budget: Evaluations. Without it or `seconds`, up to 100,000 where episodes are compiled, and otherwise 20,000;
+            the search then also ends once half of that has brought no gain.
+        seconds: A time limit for the search.
+        target: Stop once the mean reward on the validation episodes is this or higher.
+        seed: Repeats a run. Without it, one is drawn and reported.
+        jobs: Threads for compiled episodes, and processes for others. The result does not depend on it.
+        executor: Send episodes that are not compiled to this executor, such as Dask's `client.get_executor()`.
+        checkpoint: A file to save the run in, and to resume from if it exists.
+        plot: Draw the learning curve and one episode in this image file.
+        progress: Show a progress bar.
+    """
+    settings.check("jobs", jobs, "int", low=1, high=limits.THREADS)
+    settings.check("target", target, "float | None")
+    optimizer = Race() if algorithm is None else specs.get(algorithm)
+    if plot is not None:
+        from metanet.core.running.curves import figure_format
+
+        require_writable(plot)
+        figure_format(plot)
+    problem = ControlProblem(task, hidden, recurrent=recurrent, episodes=episodes)
+
+    def reached(seen: Progress) -> bool:
+        return target is not None and seen.validation is not None and seen.validation >= target
+
+    with ExitStack() as stack:
+        if executor is None and jobs > 1 and not problem.is_compiled:
+            executor = _processes(jobs, stack)
+        spread: dict[str, Any] = {"threads": jobs} if problem.is_compiled else {"executor": executor}
+        stops: dict[str, Any] = {"budget": budget, "seconds": seconds, "callback": reached}
+        if budget is None and seconds is None:
+            budget = Race().default_budget(problem)
+            stops |= {"budget": budget, "patience": budget // 2}
+        try:
+            result = minimize(
+                problem, optimizer, seed=seed, checkpoint=checkpoint, progress=progress, **spread, **stops
+            )
+        except BaseException as error:
+            so_far = getattr(error, "result", None)
+            # After an error, more episodes would only raise it again.
+            error.policy = so_far and _policy(problem, so_far, isinstance(error, KeyboardInterrupt), None)  # type: ignore[attr-defined]
+            raise
+        policy = _policy(problem, result, True, stack.enter_context(closing(Workers(**spread))))
+    if plot is not None:
+        from metanet.control.figure import plot_policy
+
+        plot_policy(problem, policy, plot)
+    return policy
+
+
+def _processes(jobs: int, stack: ExitStack) -> Executor:
+    """Unlike Python's own pool, this needs no `__main__` guard. Idle workers end, so a killed run leaves none."""
+    import joblib  # noqa: F401  (waits for another thread's import of it, which the submodule's would not)
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(jobs, timeout=30, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    stack.callback(pool.shutdown, kill_workers=True)
+    return pool
+
+
+def _policy(problem: ControlProblem, result: Result, tests: bool, workers: Workers | None) -> Policy:
+    steps = problem.steps_taken
+    rewards = problem.test(result.chosen, workers) if tests else np.full(1, math.nan)
+    report = {
+        "task": problem.name,
+        "algorithm": result.algorithm,
+        "reward": float(rewards.mean()),
+        "reward_sd": float(rewards.std()),
+        "reward_min": float(rewards.min()),
+        "reward_max": float(rewards.max()),
+        "test_episodes": len(rewards) * tests,
+        "evaluations": result.evaluations,
+        "episodes": problem.episodes,
+        "steps": steps,
+        "seconds": result.seconds,
+        "stopped": "target" if result.stopped == "callback" else result.stopped,
+        "seed": result.seed,
+        "compiled": problem.is_compiled,
+    }
+    history = result.history[["evaluations", "seconds"]].assign(reward=result.history.validation)
+    return replace(result.model, report=report, history=history)
