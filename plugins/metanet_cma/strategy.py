@@ -104,7 +104,11 @@ class CovarianceMatrixAdaptation(AskTell):
 
     def ask(self) -> Points:
         x = self.run.sample(self.rng)
-        return np.concatenate([x, self.run.centre()]) if self.ask_mean else x
+        x = np.concatenate([x, self.run.centre()]) if self.ask_mean else x
+        # Left to be rounded at random, nearly every sample would have some whole number wrong, and hide the rest.
+        if len(integers := self.problem.source.integers):
+            x[:, integers] = np.rint(x[:, integers])
+        return x
 
     def tell(self, x: Points, f: Values) -> None:
         self.latest = (x[-1:], f[-1:]) if self.ask_mean else (x, f)

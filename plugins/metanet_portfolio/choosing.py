@@ -15,8 +15,11 @@ OPENING = 5
 
 def recipe(problem: Problem, budget: int) -> str:
     """The spec that `default` runs on this problem with this budget."""
-    dim, has_gradient = problem.dim, problem.gradient_cost is not None
-    if has_gradient and (problem.is_network or dim > LARGE):
+    dim = problem.dim
+    if problem.noisy:
+        # Noise hides which part is ahead, so there is no race. It calls for more samples in a generation.
+        return "pgpe(last_speed=0.003, sigma_rate=0.1)" if dim >= 30 else _cma_es(dim, 4 * budget, ask_mean=True)
+    if _has_usable_gradient(problem) and (problem.is_network or dim > LARGE):
         return "portfolio(lbfgs, rprop)"
     if _has_cheap_moves(problem):
         return "annealing" if budget >= 200 * dim else "hill_climb"
@@ -24,27 +27,46 @@ def recipe(problem: Problem, budget: int) -> str:
         return "portfolio(pgpe, cma_es)"
     if dim > LARGE:
         return "portfolio(brent_step(points=16), pgpe, cma_es)"
+    # Descents stop at the first constraint or flat step. They are worth it only while a population has too little time.
+    if _is_smooth(problem) or budget < 300 * dim:
+        return _race(problem, budget)
+    if len(problem.integers) or budget >= 2_000 * dim:
+        return f"lshade(size={max(20, min(budget // 150, 40 * dim, 600))}, archive=1)"
+    return _cma_es(dim, budget)
 
-    descents = ["lm"] * (problem.has_residuals and dim <= 100) + ["lbfgs" if has_gradient else "bfgs"]
+
+def _race(problem: Problem, budget: int) -> str:
+    """One search each for smooth, for separable and for rugged functions."""
+    dim, has_gradient = problem.dim, _has_usable_gradient(problem)
+    descents = ["lbfgs" if has_gradient else "bfgs"]
+    if problem.has_residuals and _is_smooth(problem) and dim <= 100:
+        descents.insert(0, "lm")
     shares = [6 // len(descents)] * len(descents) + [1, 15]
     # With time for `cma_es` to finish, a descent that only creeps should give way to it sooner.
     memory = 0.25 if budget >= 1_000 * dim else 0.1
     race = f"portfolio({', '.join(descents)}, brent_step, {_cma_es(dim, budget)}, shares={shares}, memory={memory})"
-    if has_gradient:
-        return race
     opening = OPENING * dim
-    return f"chain(brent_step, {race}, shares=[{opening}, {max(1, budget - opening)}])"
+    return race if has_gradient else f"chain(brent_step, {race}, shares=[{opening}, {max(1, budget - opening)}])"
+
+
+def _cma_es(dim: int, budget: int, ask_mean: bool = False) -> str:
+    """One run should take most of the budget, so a larger budget gets more offspring and slower steps."""
+    growth = min(max(budget / dim / 200, 1) ** 0.6, 8)
+    offspring, damping = round(growth * (4 + int(3 * math.log(max(dim, 2))))), round(min(math.sqrt(growth), 2), 1)
+    return repr(metanet.get("cma_es", offspring=offspring, sigma=0.2, damping=damping, ask_mean=ask_mean))
+
+
+def _is_smooth(problem: Problem) -> bool:
+    """Whether nothing that it declares breaks its values into pieces."""
+    return not problem.has_constraints and not len(problem.integers)
+
+
+def _has_usable_gradient(problem: Problem) -> bool:
+    return problem.gradient_cost is not None and _is_smooth(problem)
 
 
 def _has_cheap_moves(problem: Problem) -> bool:
     return problem.costs is not None and problem.costs.move < problem.costs.evaluation
-
-
-def _cma_es(dim: int, budget: int) -> str:
-    """One run should take most of the budget, so a larger budget gets more offspring and slower steps."""
-    growth = min(max(budget / dim / 200, 1) ** 0.6, 8)
-    offspring, damping = round(growth * (4 + int(3 * math.log(max(dim, 2))))), min(math.sqrt(growth), 2)
-    return f"cma_es(offspring={offspring}, sigma=0.2, damping={damping:.2g})"
 
 
 @dataclass
@@ -66,6 +88,6 @@ class default(Hybrid):
         return 0, sys.maxsize
 
     def default_budget(self, problem: Problem) -> int:
-        if problem.gradient_cost is None and _has_cheap_moves(problem):
+        if not _has_usable_gradient(problem) and _has_cheap_moves(problem):
             return metanet.get("annealing").default_budget(problem)
         return super().default_budget(problem)

@@ -159,3 +159,11 @@ def test_asking_the_mean_hands_it_over_and_leaves_the_search_as_it_was(started):
     asking.advance(7)
     assert np.array_equal(np.delete(seen, slice(6, None, 7), axis=0), samples)
     assert np.array_equal(asking.members().x, [mean])
+
+
+def test_whole_numbers_do_not_keep_the_others_from_converging():
+    centre = np.arange(12) - 5.0
+    problem = FunctionProblem(
+        lambda x: ((x - centre) ** 2).sum(axis=1), 12, (-9, 9), vectorized=True, integers=range(6)
+    )
+    assert max(minimize(problem, "cma_es", budget=5000, seed=seed).f for seed in range(3)) < 1e-8

@@ -87,9 +87,18 @@ def test_the_default_runs_on_every_kind_of_problem(make_data, budget):
         FunctionProblem(lambda x: float(x @ x), 3000, gradient=lambda x: 2 * x),
         FunctionProblem(lambda x: float(x @ x), 3, residuals=lambda x: x),
         metanet.get_problem("rosenbrock"),
+        FunctionProblem(lambda x: float(x @ x), 2, (-5, 5), gradient=lambda x: 2 * x, integers=[0]),
+        FunctionProblem(lambda x: float(x @ x), 1, (-5, 5), gradient=lambda x: 2 * x, constraints=lambda x: 1 - x),
+        FunctionProblem(lambda x: float(x @ x), 2, noisy=True),
+        FunctionProblem(lambda x: float(x @ x), 40, noisy=True),
         NeuralNetProblem(make_data(), 3),
         NeuralNetProblem(make_data(), 3, loss="error"),
         metanet.SimulatedProblem((2, 2, 1), lambda network: float(network(np.ones(2)).sum())),
     ]
     for problem in problems:
         assert minimize(problem, "default", budget=budget, seed=0).evaluations == budget
+
+
+@pytest.mark.parametrize(("name", "best"), [("pressure_vessel", 6059.714335), ("spring", 0.012665233)])
+def test_the_default_finds_the_best_known_design(name, best):
+    assert np.median([minimize(name, budget=20_000, seed=seed).f for seed in range(3)]) == pytest.approx(best, rel=1e-5)
