@@ -104,8 +104,8 @@ class Policy(Network):
         write_policy(path, self, self.interface, self.report)
 
     def export(self, path: PathLike) -> None:
-        """Writes an ONNX file from `observation` to `action`. A recurrent one also takes and gives its memory."""
-        from metanet.interop.onnx_policy import export_policy
+        """Writes C, with a header beside it, if `path` ends in .c; or ONNX, from `observation` to `action`."""
+        from metanet.interop.exporting import export_policy
 
         export_policy(self, self.interface, path)
 

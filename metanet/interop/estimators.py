@@ -28,6 +28,7 @@ class _MetaMLP(base.BaseEstimator):
         activation: str | None = None,
         loss: str | None = None,
         bits: int | None = None,
+        flash: int | None = None,
         budget: int | None = None,
         seconds: float | None = None,
         threads: int = 1,
@@ -41,6 +42,7 @@ class _MetaMLP(base.BaseEstimator):
         self.activation = activation
         self.loss = loss
         self.bits = bits
+        self.flash = flash
         self.budget = budget
         self.seconds = seconds
         self.threads = threads
@@ -99,6 +101,7 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
         activation: str | None = None,
         loss: str | None = None,
         bits: int | None = None,
+        flash: int | None = None,
         budget: int | None = None,
         seconds: float | None = None,
         threads: int = 1,
@@ -115,6 +118,7 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
             activation=activation,
             loss=loss,
             bits=bits,
+            flash=flash,
             budget=budget,
             seconds=seconds,
             threads=threads,

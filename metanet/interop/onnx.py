@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.files import PathLike, replacing, require_extension, require_same_kind
+from metanet.core.support.files import PathLike, replacing, require_same_kind
 from metanet.data.cells.text import MISSING, PLAIN_NUMBER, tidy
 from metanet.data.encoding.encoding import Encoding
 from metanet.data.encoding.features import Category, Date, Number
 from metanet.network.architecture import Network
+from metanet.network.integer import BIAS_INPUT, HIGHEST, LOWEST, IntegerNetwork
 from metanet.network.model import Model
 
 try:
@@ -51,7 +52,6 @@ class Graph:
         return self("Cast", value, to=TensorProto.DOUBLE)
 
     def save(self, path: PathLike, properties: dict[str, str]) -> None:
-        require_extension(path, ".onnx", "ONNX")
         require_same_kind(
             path, "an ONNX file", lambda file: file.read(1) == b"\x08"
         )  # its first field is the IR version
@@ -154,11 +154,30 @@ def _one_hot(graph: Graph, category: Category, texts: str) -> str:
 
 
 def network_sums(graph: Graph, network: Network, signal: str) -> str:
+    if isinstance(network, IntegerNetwork):
+        return _integer_sums(graph, network, signal)
     for depth, layer in enumerate(network.layers):
         if depth:
             signal = activated(graph, network.architecture.activation, signal)
         signal = graph("Add", graph("MatMul", signal, layer[:, :-1].T), layer[:, -1])
     return signal
+
+
+def _integer_sums(graph: Graph, network: IntegerNetwork, x: str) -> str:
+    """The same whole numbers as on a chip, held in float64."""
+
+    def within(values: str, low: int) -> str:
+        return graph("Min", graph("Max", values, float(low)), float(HIGHEST))
+
+    inputs = network.inputs
+    centred = graph("Sub", graph("Gather", x, inputs.places, axis=1), inputs.centres)
+    scaled = within(graph("Mul", centred, inputs.gains), LOWEST)
+    signal = graph("Mul", graph("Sign", scaled), graph("Floor", graph("Add", graph("Abs", scaled), 0.5)))
+    for depth, layer in enumerate(network.layers):
+        if depth:
+            signal = within(graph("Floor", graph("Mul", signal, 2.0 ** -network.shifts[depth - 1])), 0)
+        signal = graph("Add", graph("MatMul", signal, layer[:, :-1].T), BIAS_INPUT * layer[:, -1])
+    return graph("Mul", signal, network.step)
 
 
 def activated(graph: Graph, activation: str, z: str) -> str:

@@ -17,7 +17,9 @@ from metanet.data.encoding.encoding import Encoding
 from metanet.data.encoding.inputs import SparseInputs
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import OUTPUTS, Array, Network
+from metanet.network.integer import IntegerNetwork
 from metanet.network.model_file import read_model, write_model
+from metanet.network.packing import flash_bytes
 
 # Few enough rows that a layer's activations stay in the processor's cache.
 _BLOCK, _BLOCK_CELLS = 2048, 2**19
@@ -45,8 +47,12 @@ class Model:
         self.history = history
         if not self.networks:
             raise MetanetError("A model needs at least one network.")
-        for architecture in (network.architecture for network in self.networks):
-            if (architecture.sizes[0], architecture.sizes[-1]) != (encoding.inputs, encoding.outputs):
+        for network in self.networks:
+            architecture, is_integer = network.architecture, isinstance(network, IntegerNetwork)
+            if is_integer and len(self.networks) > 1:
+                raise MetanetError("An integer network cannot be averaged with others.")
+            inputs = network.inputs.width if isinstance(network, IntegerNetwork) else architecture.sizes[0]
+            if (inputs, architecture.sizes[-1]) != (encoding.inputs, encoding.outputs):
                 raise MetanetError(
                     f"A {architecture} network does not fit {encoding.inputs} inputs and {encoding.outputs} outputs."
                 )
@@ -65,6 +71,18 @@ class Model:
         """The labels, in the order of `predict_proba`'s columns. Empty for regression."""
         labels = self.encoding.classes
         return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
+
+    @property
+    def flash(self) -> int | None:
+        """The bytes that an integer model's `predict` takes on a Cortex-M0, with its weights. None for other models."""
+        return flash_bytes(network) if isinstance(network := self.networks[0], IntegerNetwork) else None
+
+    def integer_inputs(self, rows: Any, *, encoding: str | None = None) -> NDArray[np.int16]:
+        """What an integer model's `predict` in C takes for each of these rows: (rows, inputs that it reads)."""
+        if not isinstance(network := self.networks[0], IntegerNetwork):
+            raise MetanetError("Only a model trained with flash has integer inputs. This one takes those of `encode`.")
+        x = self.encode(self.encoding.read(rows, encoding))
+        return self._in_blocks(network.inputs, x, len(network.inputs.places)).astype(np.int16)
 
     def predict(self, rows: Any, *, encoding: str | None = None) -> NDArray[Any]:
         """One label or number for each row of a frame, array, file or list of dicts; (rows, targets) for several.
@@ -137,10 +155,10 @@ class Model:
         write_model(path, self.networks, self.encoding, self.report)
 
     def export(self, path: PathLike) -> None:
-        """Writes an ONNX file that includes the encoding."""
-        from metanet.interop.onnx import export_onnx
+        """Writes the model with its encoding: as C, with a header beside it, if `path` ends in .c; or as ONNX."""
+        from metanet.interop.exporting import export_model
 
-        export_onnx(self, path)
+        export_model(self, path)
 
     def encode(self, rows: Any) -> NDArray[np.float32]:
         """The networks' inputs for these rows. Cells that cannot be used, such as a new category, raise a warning."""
@@ -149,14 +167,17 @@ class Model:
 
     def winners(self, x: ArrayLike) -> NDArray[np.intp]:
         """The index of each encoded row's class. The first wins a tie."""
-        scores = self._in_blocks(self.networks[0].sums, x) if len(self.networks) == 1 else self.outputs(x)
-        return scores.argmax(axis=1)
+        return (self.sums(x) if len(self.networks) == 1 else self.outputs(x)).argmax(axis=1)
 
-    def _in_blocks(self, function: Callable[[Array], Any], x: Any) -> Array:
+    def sums(self, x: ArrayLike) -> Array:
+        """The first network's output sums, for encoded inputs."""
+        return self._in_blocks(self.networks[0].sums, x)
+
+    def _in_blocks(self, function: Callable[[Array], Any], x: Any, width: int | None = None) -> Array:
         x = x if isinstance(x, SparseInputs) else np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.encoding.inputs:
             raise MetanetError(f"Encoded inputs must have the shape (rows, {self.encoding.inputs}); got {x.shape}.")
-        results = np.empty((len(x), self.encoding.outputs))
+        results = np.empty((len(x), width or self.encoding.outputs))
         step = min(_BLOCK, max(16, _BLOCK_CELLS // x.shape[1]))
 
         def fill(start: int) -> None:

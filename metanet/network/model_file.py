@@ -12,10 +12,12 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.data.encoding.encoding import Encoding
 from metanet.network.architecture import Architecture, Array, Network
+from metanet.network.integer import IntegerInputs, IntegerNetwork
 
-# Version 2 added a category's spellings and one-hot targets. Version 1 reads as it is.
+# Version 2 added a category's spellings, one-hot targets and integer networks. Version 1 reads as it is.
 VERSION = 2
 Opened = TypeVar("Opened")
+_INPUT_TENSORS = ("places", "centres", "gains")
 
 
 class Activations(msgspec.Struct, forbid_unknown_fields=True):
@@ -23,21 +25,33 @@ class Activations(msgspec.Struct, forbid_unknown_fields=True):
     output: str
 
 
-class _Content(msgspec.Struct, forbid_unknown_fields=True):
+class _Integer(msgspec.Struct, forbid_unknown_fields=True):
+    shifts: tuple[int, ...]
+    step: float
+
+
+class _Content(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     networks: list[Activations]
     encoding: Encoding
     report: dict[str, Any]
+    #: An integer network is always a model's only one.
+    integer: _Integer | None = None
 
 
 def write_model(path: PathLike, networks: Sequence[Network], encoding: Encoding, report: dict[str, Any]) -> None:
     """Replaces a model at `path` only once the new one is whole, and any other file never."""
     require_replaceable(path, "model")
-    tensors: dict[str, Array] = {}
+    tensors: dict[str, Any] = {}
     for member, network in enumerate(networks):
         tensors |= network_tensors(f"network{member}", network)
     activations = [Activations(net.architecture.activation, net.architecture.output) for net in networks]
-    content = msgspec.to_builtins(_Content(activations, encoding, report), enc_hook=plain_data)
-    save_archive(path, "model", VERSION, content, tensors)
+    content = _Content(activations, encoding, report)
+    if isinstance(first := networks[0], IntegerNetwork):
+        content.integer = _Integer(first.shifts, first.step)
+        tensors = {name: tensor.astype(np.int16) for name, tensor in tensors.items()}
+        for part in _INPUT_TENSORS:
+            tensors[f"network0.inputs.{part}"] = np.ascontiguousarray(getattr(first.inputs, part))
+    save_archive(path, "model", VERSION, msgspec.to_builtins(content, enc_hook=plain_data), tensors)
 
 
 def read_model(path: PathLike, build: Callable[[list[Network], Encoding, dict[str, Any]], Opened]) -> Opened:
@@ -48,6 +62,11 @@ def read_model(path: PathLike, build: Callable[[list[Network], Encoding, dict[st
         networks = [
             stored_network(f"network{n}", activations, tensors) for n, activations in enumerate(content.networks)
         ]
+        if (integer := content.integer) is not None:
+            inputs = IntegerInputs(content.encoding.inputs, *(tensors[f"network0.inputs.{x}"] for x in _INPUT_TENSORS))
+            networks = [
+                IntegerNetwork(n.architecture, n.weights, inputs, integer.shifts, integer.step) for n in networks
+            ]
         return build(networks, content.encoding, content.report)
     except (ValueError, KeyError, msgspec.ValidationError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")

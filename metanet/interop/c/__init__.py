@@ -1,0 +1,1 @@
+"""Models and policies as C99 that needs no heap and no library."""
