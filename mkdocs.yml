@@ -22,6 +22,7 @@ nav:
       - data.md
       - files.md
       - models.md
+      - chips.md
       - scikit-learn.md
   - Optimizers:
       - minimize.md

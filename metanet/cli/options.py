@@ -47,7 +47,7 @@ def _loss(_: click.Context, __: click.Parameter, text: str | None) -> Any:
 encoding_option = click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.  [default: UTF-8]")
 
 #: The arguments of `load_dataset` that `column_options` gives.
-COLUMN_OPTIONS = ("target", "drop", "keep", "task", "group", "time", "shuffle", "encoding")
+COLUMN_OPTIONS = ("target", "drop", "keep", "task", "positive", "group", "time", "shuffle", "encoding")
 column_options = all_of(
     _columns("--target", "The column to predict; repeat for several.  [default: the last]"),
     _columns("--drop", "A column to leave out; repeat for several."),
@@ -55,13 +55,14 @@ column_options = all_of(
     click.option(
         "--task", type=click.Choice(["classification", "regression"], case_sensitive=False), help="Overrides the guess."
     ),
+    click.option("--positive", metavar="LABEL", help="Of two classes, the one that F1 and sensitivity speak of."),
     click.option("--group", metavar="COL", help="Keep each value's rows on one side.  [default: an id that repeats]"),
     click.option("--time", metavar="COL", help="Test on the latest rows.  [default: a date that is in order]"),
     click.option("--shuffle/--no-shuffle", default=None, help="Split at random, copies too; or test on the last rows."),
     encoding_option,
 )
 
-#: `hidden`, `activation`, `loss` and `bits`, as `train` takes them.
+#: `hidden`, `activation`, `loss`, `bits` and `flash`, as `train` takes them.
 network_options = all_of(
     click.option(
         "--hidden", multiple=True, metavar="N[,N...]", callback=widths, help="Units in each hidden layer; 0 for none."
@@ -74,6 +75,9 @@ network_options = all_of(
         help="sse, cross_entropy, error, balanced_error, f1, or costs such as [[0,1],[5,0]].",
     ),
     click.option("--bits", type=int, metavar="N", help="Keep the weights on a grid of 2 to 8 bits."),
+    click.option(
+        "--flash", type=int, metavar="BYTES", help="Make an integer network that fits this much of a microcontroller."
+    ),
 )
 
 

@@ -19,6 +19,7 @@ def summary(model: Model, dataset: Dataset) -> str:
         *report["advice"],
         "",
         f"Model: {_shape(model)}, {report['weights']:,} weights" + f" of {report['bits']} bits" * bool(report["bits"]),
+        *_chip(model),
         f"{report['algorithm']}, seed {report['seed']}: {report['evaluations']:,} evaluations "
         f"in {report['seconds']:.1f} s (stopped: {report['stopped']})",
         *report.get("notes", ()),
@@ -54,6 +55,13 @@ def _shape(model: Model) -> str:
     sizes = " to ".join(dict.fromkeys((str(shapes[0]), str(shapes[-1]))))
     units = " and ".join(dict.fromkeys(shape.activation for shape in shapes if len(shape.sizes) > 2)) or "linear"
     return f"{sizes}, {units}" if len(shapes) == 1 else f"the average of {len(shapes)} networks ({sizes}, {units})"
+
+
+def _chip(model: Model) -> list[str]:
+    if model.flash is None:
+        return []
+    read = f"{model.networks[0].architecture.sizes[0]:,} of {model.encoding.inputs:,} inputs"
+    return [f"It is all whole numbers, reads {read}, and takes {model.flash:,} bytes of flash when exported as C."]
 
 
 def _scores(report: dict[str, Any]) -> str:

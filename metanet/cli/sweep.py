@@ -17,7 +17,7 @@ from metanet.cli.study_options import comparing_options, show
     multiple=True,
     required=True,
     metavar="NAME=V1,V2,...",
-    help="A setting of the algorithm, or hidden, activation, loss or bits. Repeat it for a grid.",
+    help="A setting of the algorithm, or hidden, activation, loss, bits or flash. Repeat it for a grid.",
 )
 @comparing_options
 def sweep(data: tuple[str, ...], vary: tuple[str, ...], **options: Any) -> None:

@@ -49,7 +49,7 @@ def _file_or_share(_: click.Context, __: click.Parameter, text: str | None) -> s
     "-o",
     "--output",
     metavar="MODEL",
-    callback=refusing(*TABLES, ".onnx", written="a safetensors model"),
+    callback=refusing(*TABLES, ".onnx", ".c", ".h", written="a safetensors model"),
     help="Save the model, as safetensors.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")

@@ -20,6 +20,8 @@ from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.files import PathLike
 from metanet.data.dataset import Dataset
+from metanet.network.architecture import hidden_sizes
+from metanet.network.packing import require_room
 from metanet.network.problem import NeuralNetProblem
 from metanet.study.command import repeating_command
 from metanet.study.experiment import Experiment, as_problem
@@ -27,11 +29,12 @@ from metanet.study.lab import Lab
 from metanet.study.sources import load_sources, unused_name
 from metanet.study.study import Study
 from metanet.study.wording import printable, series
+from metanet.training.request import check_flash
 
 Algorithms = specs.Algorithm | Sequence[specs.Algorithm] | Mapping[str, specs.Algorithm]
 
 _DEFAULT_ALGORITHMS = ("uabc", "gcpso", "cuckoo", "de")
-_NETWORK_SETTINGS = ("hidden", "activation", "loss", "bits")
+_NETWORK_SETTINGS = ("hidden", "activation", "loss", "bits", "flash")
 _COLUMN_SETTINGS = ("target", "drop", "keep", "task", "positive", "group", "time", "shuffle", "encoding")
 _DEFAULT_RUNS = 10
 
@@ -79,8 +82,8 @@ def compare(
         jobs: How many runs to do at once; by default one for each core.
         scheduler: The address of a Dask scheduler, to run on its cluster.
         progress: Show a progress bar and notices.
-        **options: `hidden`, `activation`, `loss` and `bits` for the networks; `target`, `drop`, `keep`, `task`,
-            `positive`, `group`, `time`, `shuffle` and `encoding` for tables.
+        **options: `hidden`, `activation`, `loss`, `bits` and `flash` for the networks; `target`, `drop`, `keep`,
+            `task`, `positive`, `group`, `time`, `shuffle` and `encoding` for tables.
     """
     lab = Lab(folder=folder, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress)
     grid = {} if vary is None else _grid(vary)
@@ -143,19 +146,25 @@ def _conduct(
         raise MetanetError("metric scores a model on rows, so it needs a data set and not a problem.")
     if "loss" in vary and protocol["metric"] in ("cost", "loss"):
         raise MetanetError("Each loss would be judged on a scale of its own. Choose another metric to vary the loss.")
-    if algorithms is None:
+    is_for_chips = "flash" in network or "flash" in vary
+    if algorithms is None and is_for_chips:
+        algorithms = ["auto"]
+    elif algorithms is None:
         has_gradients = all(as_problem(source, network).gradient_cost for source in sources.values())
         algorithms = [*_DEFAULT_ALGORITHMS, *["lbfgs"] * has_gradients]
     if not isinstance(algorithms, Mapping):
         algorithms = list(algorithms) if isinstance(algorithms, list | tuple) else [algorithms]
     entrants = _entrants(algorithms, network, vary)
+    for entrant in entrants.values():
+        _check_flash(entrant, sources.values())
 
     experiments = []
     for name, source in sources.items():
         own = dict(protocol)
         if "loss" in vary:
             own["metric"] = own["metric"] or "error"
-        if own["budget"] is None and own["seconds"] is None:
+        # With flash, only auto runs, and it plans its own work as it does in `train`.
+        if own["budget"] is None and own["seconds"] is None and not is_for_chips:
             own["budget"] = min(max(1000 * as_problem(source, network).dim, 10_000), 1_000_000)
         experiments += [
             Experiment(
@@ -179,6 +188,14 @@ def _conduct(
         if lab.folder is not None:
             lab.publish(study.report())
     return study
+
+
+def _check_flash(entrant: _Entrant, sources: Iterable[Dataset | Problem]) -> None:
+    flash, hidden = entrant.network.get("flash"), hidden_sizes(entrant.network.get("hidden"))
+    check_flash(flash, entrant.network.get("activation"), specs.is_auto(entrant.algorithm))
+    for source in sources:
+        if flash is not None and isinstance(source, Dataset):
+            require_room(flash, hidden, source.outputs, bool(source.encoding.classes))
 
 
 def _has_rows(source: Dataset | Problem) -> bool:

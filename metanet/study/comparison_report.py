@@ -135,7 +135,7 @@ class _Parts:
     def pictures(self, dataset: str) -> Iterator[Picture]:
         study, measure = self.study, self.study.described(dataset)
         metric, varied = study.design.subjects[dataset].metric, study.design.varied
-        runs = study.runs[study.runs.dataset == dataset]
+        runs, across = study.runs[study.runs.dataset == dataset], "bytes of flash" if varied == "flash" else varied
         if varied and {"series", "value"} <= set(runs):
             for column in dict.fromkeys([measure.column, f"test_{metric}"]):
                 if column in runs and len(scored := runs.dropna(subset=[column, "value"])):
@@ -143,7 +143,7 @@ class _Parts:
                         study.described(dataset, column).label,
                         scored.assign(series=scored.series.map(self.named)),
                     )
-                    draw = partial(figures.sweep_figure, scored, column, varied, label, title=dataset)
+                    draw = partial(figures.sweep_figure, scored, column, across, label, title=dataset)
                     yield Picture(f"sweep-{column}-{dataset}", f"The mean {label}, with bars of one s.d.", draw)
         same: dict[str, Any] = {"title": dataset, "names": [*map(self.named, study.algorithms)]}
         samples, baseline = self._renamed(study.samples(dataset)), pd.Series(study.baseline(dataset)).mean()

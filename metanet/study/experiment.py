@@ -51,7 +51,7 @@ class Experiment:
         resample: Gives each run a split of its own, if the data set can be resampled.
         folds: With `resample`, makes each of `runs` a round of cross-validation.
         metric: What weights are selected and judged on; by default a counted loss, or else the error.
-        network: Arguments of `NeuralNetProblem`, such as `hidden`.
+        network: Arguments of `NeuralNetProblem`, such as `hidden`; or for "auto", `flash`.
         label: The algorithm's name in tables; by default its spec.
         replica: Gives other seeds to what is otherwise the same experiment.
         stage: The part of a larger study that this belongs to.
@@ -138,6 +138,7 @@ class Experiment:
             network, loss = self._network_in_words(problem)
         if self.optimizer is None:
             what.append(sorted(self.network))  # auto chooses whatever is not set
+            what += [self.network["flash"]] if "flash" in self.network else []
             rest.append(self.is_sweep)
         seeds = [int(digest(seed, self.dataset, what, self.replica, run)[:12], 16) for run in range(len(self.splits))]
         seconds = None if self.seconds is None else float(self.seconds)
@@ -210,7 +211,8 @@ class Experiment:
             loss = "costs " + str(objective.costs.tolist()).replace(".0,", ",").replace(".0]", "]")
             loss += f" (a row for each true class: {listing(problem.data.encoding.classes)})"
         if self.optimizer is None:
-            return "chosen by auto", loss if "loss" in self.network else "chosen by auto"
+            within = f", within {self.network['flash']:,} bytes" if self.network.get("flash") else ""
+            return f"chosen by auto{within}", loss if "loss" in self.network else "chosen by auto"
         return f"{shape} {shape.activation}" + f", {bits} bits" * bool(bits), loss
 
 
@@ -219,6 +221,7 @@ def as_problem(source: Dataset | Problem, network: dict[str, Any]) -> Problem:
     if isinstance(source, Problem):
         return source
     network = {"hidden": default_hidden(source.outputs)} | network
+    network.pop("flash", None)
     return NeuralNetProblem(source, **network)
 
 

@@ -81,6 +81,7 @@ def _train(experiment: Experiment, plan: RunPlan) -> RunRecord:
     report = model.report
     record = RunRecord(int(report["evaluations"]), float(report["seconds"]), _finite(report["train"]["loss"]))
     record.weights = int(report["weights"])
+    record.measures |= {} if model.flash is None else {"flash": model.flash}
     _score(record, model, problem, experiment.judged, held_out)
     return record
 

@@ -64,7 +64,7 @@ def _positive(subject: Subject) -> str:
 
 def _budget(cell: Cell) -> str:
     ends = [counted(cell.budget, "evaluation") if cell.budget else "", f"{cell.seconds:g} s" if cell.seconds else ""]
-    return " or ".join(filter(None, ends)) + " a run"
+    return " or ".join(filter(None, ends)) + " a run" if any(ends) else "what auto plans for the table"
 
 
 def _by_dataset(study: Results, facts: Iterable[tuple[Cell, str]]) -> str:

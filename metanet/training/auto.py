@@ -27,7 +27,6 @@ from metanet.training.report import Outcome
 from metanet.training.request import Request
 from metanet.training.selection import CrossValidation
 
-_MOST_WORK = 18 * costs.SECOND
 _MEMBERS = 12
 # The shares of the allowance by which trying kinds of network, and then variations on the best, must end.
 _EXPLORE, _REFINE = 0.45, 0.75
@@ -37,12 +36,12 @@ _FIFTHS = 5
 _FEWEST_ROWS = 20
 
 
-def run_auto(request: Request) -> Outcome:
+def run_auto(request: Request, kind: "type[Recipe]") -> Outcome:
     pool = Rows("all", request.data, _pooled(request))
     size = len(pool) * (request.data.inputs + request.data.outputs)
-    allowance = min(_MOST_WORK, costs.SECOND * (0.3 + size * (5e-4 if size < 2000 else 1e-3)))
+    allowance = kind.allowance(size)
     with serial_blas(), Ledger(request, allowance) as ledger:
-        recipe = _Recipe(request, ledger, pool)
+        recipe = kind(request, ledger, pool)
         try:
             with suppress(Spent):
                 recipe.cook()
@@ -66,7 +65,15 @@ def _pooled(request: Request) -> Split:
     return replace(pool, weight=weight / weight[weight > 0].mean()).take(weight > 0)
 
 
-class _Recipe:
+class Recipe:
+    #: The folds leave room for about so many candidates.
+    candidates = 40
+
+    @staticmethod
+    def allowance(cells: int) -> float:
+        """The work to plan for a table of this size."""
+        return costs.SECOND * min(18, 0.3 + cells * (5e-4 if cells < 2000 else 1e-3))
+
     def __init__(self, request: Request, ledger: Ledger, pool: Rows) -> None:
         self.request, self.ledger, self.pool = request, ledger, pool
         self.loss: Any = (
@@ -77,8 +84,9 @@ class _Recipe:
         asked = NeuralNetProblem(
             pool.data, hidden, activation=request.activation or "relu", loss=self.loss, bits=request.bits
         )
-        self.discrete = None if asked.gradient_cost else DiscreteFitter(ledger, asked, self.loss)
-        self.fitter = self.discrete or Fitter(ledger, pool.data, asked.objective.name)
+        self.fitter = self._fitter(asked)
+        self.discrete = self.fitter if isinstance(self.fitter, DiscreteFitter) else None
+        self.has_few_rows = len(pool) < _FEWEST_ROWS
         self.validation: CrossValidation | None = None
         self.members: list[tuple[Candidate, Network]] = []
         self.estimate: float | None = None
@@ -95,6 +103,11 @@ class _Recipe:
             self._restart(validation, self.discrete)
         else:
             self._refit(validation)
+
+    def _fitter(self, asked: NeuralNetProblem) -> Fitter:
+        if asked.gradient_cost:
+            return Fitter(self.ledger, asked.data, asked.objective.name)
+        return DiscreteFitter(self.ledger, asked, self.loss)
 
     def _kinds(self) -> list[Candidate]:
         """Kinds of network, the most often useful first, with whatever the user fixed."""
@@ -118,19 +131,18 @@ class _Recipe:
         return list(dict.fromkeys(self.fitter.adapt(kinds)))
 
     def _plan(self, first: Candidate) -> CrossValidation | None:
-        """As many folds as leave room for some 40 candidates; on a large table, of a sample of the rows."""
+        """As many folds as leave room for the candidates; on a large table, of a sample of the rows."""
         rows, rng = self.pool, np.random.default_rng(self.request.seed)
-        if len(rows) < _FEWEST_ROWS:
+        if self.has_few_rows:
             return None
         # Past a few thousand held-out rows, more folds tell little more.
         folds = min(_FIFTHS, -(-20_000 // len(rows)))
-        while folds > 1 and not self.ledger.affords(*self.fitter.cost(first, len(rows), 40 * folds)):
+        while folds > 1 and not self.ledger.affords(*self.fitter.cost(first, len(rows), self.candidates * folds)):
             folds -= 1
         count = len(rows)
         while count > 5_000 and not self.ledger.affords(self.fitter.cost(first, count, 30)[0], 0):
             count = count * 3 // 4
-        if count < len(rows):
-            rows = Rows("sample", rows.data, rows.data.train.take(np.sort(rng.choice(len(rows), count, replace=False))))
+        rows = rows.sample(count, rng)
         split = rows.data.train
         dealt = fold_rows(split.y, _FIFTHS, rng, split.groups, split.times)
         # In time, the latest periods are most like the future.
@@ -204,7 +216,7 @@ class _Recipe:
 
     def _fit_once(self, candidate: Candidate) -> None:
         """There are too few rows for a choice, or the limits leave no room for one."""
-        if len(self.pool) < _FEWEST_ROWS:
+        if self.has_few_rows:
             candidate = replace(candidate, level=-4)
         if (budget := self.request.budget) is not None:
             smooth = budget // (4 if self.discrete else 1)
@@ -217,7 +229,8 @@ class _Recipe:
         trials = [] if self.validation is None else self.validation.ranked
         members, stages = self.members or [(trial.candidate, net) for trial in trials[:1] for net in trial.networks], {}
         if self.discrete is not None and members:
-            members, stages = members[:1], {"converted": self.discrete.converted[members[0][1]]}
+            members, last = members[:1], members[0][1]
+            stages = {"converted": self.discrete.converted.get(last, last)}
         elif not members and self.fitter.latest is not None:
             members = [self.fitter.latest]
         if not members:
@@ -246,15 +259,13 @@ class _Recipe:
     def _notes(self) -> list[str]:
         validation, classes = self.validation, self.pool.data.encoding.classes
         if validation is None or not validation.trials:
-            cause = "There are too few rows" if len(self.pool) < _FEWEST_ROWS else "The limits left no room"
+            cause = "There are too few rows" if self.has_few_rows else "The limits left no room"
             notes = [f"{cause} to compare candidates."]
         else:
             tried = f"{len(validation.trials)} candidate{'s' * (len(validation.trials) > 1)}"
             notes = [f"It tried {tried} on {len(validation.held_out):,} held-out rows."]
         if self.discrete is not None:
-            notes.append(
-                "The network was trained smooth, converted, then searched by hill_climb on the true objective."
-            )
+            notes.append(self.discrete.method)
         if self.estimate is not None:
             figure = f"error was {self.estimate:.3g}%" if classes else f"RMSE was {self.estimate:.4g}"
             notes.append(f"Its held-out {figure}, which is a little hopeful, since those rows chose it.")

@@ -23,6 +23,8 @@ _ITERATIONS_PER_SHARE = 30
 class DiscreteFitter(Fitter):
     """For step units, weights of a few bits, and losses that count. `template` is the problem asked for."""
 
+    method = "The network was trained smooth, converted, then searched by hill_climb on the true objective."
+
     def __init__(self, ledger: Ledger, template: NeuralNetProblem, loss: Any) -> None:
         objective = self.objective = template.objective
         stand_in = objective.name if objective.is_smooth else "cross_entropy" if objective.classes else "sse"

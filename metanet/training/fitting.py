@@ -69,7 +69,7 @@ class Rows:
         A penalty treats all weights alike, so it needs inputs of like size; but scaling a rare flag up inflates noise.
         """
         if scaling not in self._scaled:
-            centre, deviation, span, is_flag = self._statistics
+            centre, deviation, span, is_flag = self.statistics
             scale = np.where(
                 (span == 0) | (scaling == "none"), 1, np.where(is_flag & (scaling != "all"), span, deviation)
             )
@@ -87,15 +87,21 @@ class Rows:
             self._weighted = Rows(
                 self.name, self.data, replace(split, weight=(weight / weight.mean()).astype(np.float32))
             )
-            self._weighted._statistics = self._statistics
+            self._weighted.statistics = self.statistics
         return self._weighted or self
 
+    def sample(self, count: int, rng: np.random.Generator) -> "Rows":
+        if count >= len(self):
+            return self
+        return Rows("sample", self.data, self.data.train.take(np.sort(rng.choice(len(self), count, replace=False))))
+
     def pruned(self, network: Network) -> Network:
-        centre, deviation, _, _ = self._statistics
+        centre, deviation, _, _ = self.statistics
         return pruned(network, centre, deviation)
 
     @cached_property
-    def _statistics(self) -> tuple[Vector, Vector, Vector, np.ndarray]:
+    def statistics(self) -> tuple[Vector, Vector, Vector, np.ndarray]:
+        """Each input's centre, deviation and span, and whether it has only two values."""
         low, high, mean, deviation, is_flag = inputs.statistics(self.data.train.x)
         # Zeros are skipped by the kernels, so a sparse flag is not centred.
         centre = np.where(is_flag & (np.abs(mean) < 0.1 * (high - low)), 0, mean)

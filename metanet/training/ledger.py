@@ -62,6 +62,10 @@ class Ledger(ExitStack):
             return self.seconds + work * pace <= share * request.seconds
         return request.budget is not None or self.work + work <= share * self.allowance
 
+    def overrun(self, share: float) -> float:
+        """A `share` above 1, for a step that must be made: the allowance may be passed, but a user's limit may not."""
+        return share if self.request.budget is None and self.request.seconds is None else 1.0
+
     def generator(self, key: Any) -> np.random.Generator:
         """Random numbers that depend on the run's seed and on `key` alone."""
         return np.random.default_rng([self.request.seed, int(digest(key), 16)])
@@ -92,14 +96,14 @@ class Ledger(ExitStack):
             self._fitting_seconds += clock() - began
             if result.evaluations < budget:
                 self.stopped = result.stopped
-                self._count(result.evaluations, work)
+                self.count(result.evaluations, work)
                 return result.x
             self._finished[name] = result.x
             if _has_own_loss(problem):
                 self._finished[f"{name}.value"] = problem.evaluate(result.x)
             if self._file is not None and self._file.is_due():
                 self._save()
-        self._count(budget, work)
+        self.count(budget, work)
         return self._finished[name]
 
     def raise_if_interrupted(self) -> None:
@@ -116,7 +120,8 @@ class Ledger(ExitStack):
         if self.bar is not None:
             self.bar.show(self.evaluations + progress.evaluations, None)
 
-    def _count(self, evaluations: int, work: float) -> None:
+    def count(self, evaluations: int, work: float) -> None:
+        """Notes what has been spent. `run` does this for its own fits."""
         self.evaluations += evaluations
         self.work += work
         if self.bar is not None:
@@ -131,8 +136,8 @@ class Ledger(ExitStack):
         identity = {"algorithm": "auto", "seed": request.seed, "data": digest(rows + ties)}
         labels = {"algorithm": "algorithm", "seed": "seed", "data": "data set"}
         if not callable(request.loss):
-            loss = np.asarray(request.loss).tolist()
-            identity["choices"] = digest(request.hidden, request.activation, loss, request.bits)
+            loss, flash = np.asarray(request.loss).tolist(), [] if request.flash is None else [request.flash]
+            identity["choices"] = digest(request.hidden, request.activation, loss, request.bits, *flash)
             labels["choices"] = "network or loss"
         file.claim(identity, labels)
         self.enter_context(termination_as_interrupt())

@@ -1,6 +1,7 @@
 """Scoring a finished model on each split. This is the only place where training reads the test rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from metanet.core.running.result import Result
 from metanet.data.dataset import Dataset
 from metanet.data.encoding.split import Split
-from metanet.network.architecture import Network
+from metanet.network.architecture import Array, Network
 from metanet.network.model import Model, split_scores
 from metanet.network.objective import Objective
 from metanet.training.advice import advice
@@ -59,6 +60,7 @@ def reported(outcome: Outcome, request: Request) -> Model:
         "networks": [f"{network.architecture} {network.architecture.activation}" for network in model.networks],
         "loss": outcome.problem.objective.name,
         "bits": request.bits,
+        "flash": model.flash,
         "evaluations": outcome.evaluations,
         "seconds": outcome.seconds,
         "stopped": outcome.stopped,
@@ -81,11 +83,28 @@ def reported(outcome: Outcome, request: Request) -> Model:
 
 
 def _scores(model: Model, problem: "NeuralNetProblem", split: Split) -> dict[str, float | None]:
-    if len(model.networks) == 1 and model.networks[0].architecture == problem.architecture:
-        loss = problem.loss_on(split, model.networks[0].weights)
+    network, objective = model.networks[0], problem.objective
+    if model.flash is not None and not objective.is_smooth:
+        loss = loss_of_sums(model.sums(split.x), split, problem.data, objective)(0) if len(split) else np.nan
+    elif model.flash is None and len(model.networks) == 1 and network.architecture == problem.architecture:
+        loss = problem.loss_on(split, network.weights)
     else:
         loss = float(row_losses(model.outputs(split.x), split, problem.objective.name).sum()) if len(split) else np.nan
     return _finite({"rows": len(split), "loss": loss} | model.evaluate(split))
+
+
+def loss_of_sums(sums: Array, split: Split, data: Dataset, objective: Objective) -> Callable[[Any], float]:
+    """The loss of any network that gives these output `sums`, as a function of an amount added to each output."""
+    from metanet.network.problem import NeuralNetProblem
+
+    # The kernels know every loss, so the sums go through them as inputs that a network passes on unchanged.
+    rows, outputs = replace(split, x=sums.astype(np.float32, order="C")), sums.shape[1]
+    loss = objective.function or (objective.name if objective.costs is None else objective.costs)
+    nothing = rows.take(slice(0, 0))
+    if split.weight is not None and not split.weight.any():
+        return lambda added: np.nan
+    problem = NeuralNetProblem(replace(data, train=rows, validation=nothing, test=nothing), 0, loss=loss)
+    return lambda added: problem.loss_on(rows, np.column_stack([np.eye(outputs), np.zeros(outputs) + added]).ravel())
 
 
 def row_losses(outputs: np.ndarray, split: Split, loss: str, floor: float = 1e-300) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from metanet.core.running.stopping import whole
 from metanet.core.support import limits, settings
-from metanet.core.support.errors import unknown_name
+from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.files import PathLike
 from metanet.data.dataset import Dataset
 from metanet.network.architecture import ACTIVATIONS, Hidden, hidden_sizes
@@ -21,6 +21,7 @@ class Request:
     activation: str | None
     loss: Loss | None
     bits: int | None
+    flash: int | None
     budget: int | None
     seconds: float | None
     seed: int
@@ -36,3 +37,12 @@ class Request:
         check_bits(self.bits)
         if self.activation is not None and self.activation not in list(ACTIVATIONS):
             raise unknown_name("activation", self.activation, ACTIVATIONS)
+        self.flash = None if self.flash is None else int(self.flash)
+
+
+def check_flash(flash: int | None, activation: str | None = None, is_auto: bool = True) -> None:
+    settings.check("flash", flash, "int | None", low=1, high=2**32)
+    if flash is not None and not is_auto:
+        raise MetanetError("flash chooses a network as well as its weights, so it needs the algorithm auto.")
+    if flash is not None and activation not in (None, "relu"):
+        raise MetanetError(f"With flash, the hidden units are relu; they cannot be {activation}.")

@@ -15,7 +15,7 @@ from metanet.network.architecture import Hidden, default_hidden
 from metanet.network.model import Model
 from metanet.network.objective import Loss
 from metanet.training.report import Outcome, reported
-from metanet.training.request import Request
+from metanet.training.request import Request, check_flash
 
 
 def train(
@@ -27,6 +27,7 @@ def train(
     activation: str | None = None,
     loss: Loss | None = None,
     bits: int | None = None,
+    flash: int | None = None,
     budget: int | None = None,
     seconds: float | None = None,
     seed: int | None = None,
@@ -48,6 +49,7 @@ def train(
         activation: "sigmoid", "tanh", "relu" or "step".
         loss: As for `NeuralNetProblem`.
         bits: Keeps the weights on a grid of 2 to 8 bits.
+        flash: Makes one integer network that takes at most this many bytes on a microcontroller, code included.
         budget: Evaluations, over all the fits that are made.
         seconds: A time limit.
         seed: Repeats a run. Without it, one is drawn and recorded in the report.
@@ -60,13 +62,15 @@ def train(
     known = [*signature(train).parameters, *signature(load_dataset).parameters]
     if unknown := [name for name in reading if name not in known]:
         raise unknown_name("argument", unknown[0], (name for name in known if name not in ("reading", "source")))
+    check_flash(flash, activation, is_auto(algorithm))
     data = load_dataset(data, target=target, seed=seed, **reading).with_splitter(None)
-    request = Request(data, hidden, activation, loss, bits, budget, seconds, seed, checkpoint, threads, progress)
+    request = Request(data, hidden, activation, loss, bits, flash, budget, seconds, seed, checkpoint, threads, progress)
     try:
         if is_auto(algorithm):
-            from metanet.training.auto import run_auto
+            from metanet.training.auto import Recipe, run_auto
+            from metanet.training.flash.recipe import FlashRecipe
 
-            return reported(run_auto(request), request)
+            return reported(run_auto(request, Recipe if flash is None else FlashRecipe), request)
         return reported(_run_one(request, algorithm), request)
     except BaseException as error:
         if isinstance(error, OtherRun) and not (data.train.groups is None and data.train.times is None):

@@ -1,0 +1,1 @@
+"""`auto` within a number of bytes: fit a smooth network, shrink it, round it, and search the integer network."""

@@ -1,0 +1,171 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import metanet
+from metanet import Architecture, MetanetError, Network
+from metanet.cli import main
+from metanet.core.support.archive import load_archive, save_archive
+from metanet.network.packing import code_lengths
+from metanet.training.flash.draft import Draft
+from metanet.training.flash.scales import Rounding
+from metanet.training.flash.search import Climb
+from metanet.training.flash.shrinking import shrunk
+from metanet.training.ledger import Ledger
+
+QUICK = {"budget": 8_000, "seed": 0}
+
+
+@pytest.fixture(scope="module")
+def rings():
+    """No line parts the classes, and only 2 of the 12 inputs matter."""
+    x = np.random.default_rng(0).normal(size=(900, 12))
+    y = np.hypot(x[:, 3], x[:, 7]) > 1.2
+    return metanet.Dataset.from_arrays(x[:500], y[:500], test=(x[500:], y[500:]))
+
+
+@pytest.fixture(scope="module")
+def model(rings):
+    return metanet.train(rings, flash=260, budget=25_000, seed=0)
+
+
+def test_it_finds_the_inputs_that_matter_and_fits(model, rings):
+    assert model.flash == model.report["flash"] <= 260
+    assert model.networks[0].inputs.places.tolist() == [3, 7]
+    assert model.report["test"]["error_pct"] < 6
+    assert model.report["evaluations"] <= 25_000
+    sums = model.networks[0].integer_sums(model.integer_inputs(rings.test.x))
+    assert 100 * np.mean(sums.argmax(axis=1) != rings.test.y) == pytest.approx(model.report["test"]["error_pct"])
+
+
+def test_the_file_keeps_the_codes_and_scales(model, rings, tmp_path):
+    model.save(tmp_path / "m")
+    again = metanet.load_model(tmp_path / "m")
+    assert safetensors.numpy.load_file(tmp_path / "m")["network0.layer0.weight"].dtype == np.int16
+    assert again.flash == model.flash
+    assert np.array_equal(again.predict_proba(rings.test.x), model.predict_proba(rings.test.x))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("layer0.weight", 32767), ("inputs.places", 12), ("inputs.gains", np.nan), ("layer1.bias", 0.5)]
+)
+def test_a_file_that_no_chip_could_run_is_refused(model, tmp_path, name, value):
+    model.save(tmp_path / "m")
+    version, content, tensors = load_archive(tmp_path / "m", "model", 2)
+    tensors[f"network0.{name}"] = np.full(tensors[f"network0.{name}"].shape, value)
+    save_archive(tmp_path / "m", "model", version, content, tensors)
+    with pytest.raises(MetanetError, match="damaged"):
+        metanet.load_model(tmp_path / "m")
+
+
+@pytest.mark.parametrize(("classes", "hidden"), [(3, None), (0, None), (3, (4, 3))])
+def test_too_few_bytes_are_refused_with_the_least_that_work(make_data, classes, hidden):
+    data = make_data(classes, weighted=True)
+    with pytest.raises(MetanetError, match="at least") as refusal:
+        metanet.train(data, flash=50, hidden=hidden)
+    least = int(re.findall(r"\d+", str(refusal.value))[-1])
+    with pytest.raises(MetanetError, match=f"at least {least}"):
+        metanet.train(data, flash=least - 1, hidden=hidden)
+    model = metanet.train(data, flash=least, hidden=hidden, **QUICK)
+    assert model.flash <= least
+    assert model.networks[0].architecture.sizes[1:-1] == (hidden or ())
+
+
+def test_a_regression_is_nearly_as_good_as_least_squares(make_data):
+    data = make_data(0)
+    model = metanet.train(data, flash=256, **QUICK)
+    x, test = (np.column_stack([split.x, np.ones(len(split))]) for split in (data.train, data.test))
+    errors = (test @ np.linalg.lstsq(x, data.train.y)[0] - data.test.y) * data.encoding.target_scale
+    assert model.report["test"]["rmse"] < 1.1 * np.sqrt(np.mean(errors**2))
+
+
+def test_bits_and_a_counted_loss_hold(make_data):
+    data = make_data()
+    model = metanet.train(data, flash=400, hidden=5, bits=3, loss="balanced_error", **QUICK)
+    assert set(np.concatenate([layer[:, :-1] for layer in model.networks[0].layers], axis=None)) <= set(range(-4, 4))
+    expected = 1 - metrics.balanced_accuracy_score(data.test.y, model.winners(data.test.x))
+    assert model.report["test"]["loss"] == pytest.approx(expected, abs=1e-6)
+    assert expected < 0.3
+
+
+@pytest.mark.parametrize("limit", [{"budget": 1}, {"budget": 400}, {"seconds": 1e-4}])
+def test_any_limit_ends_with_a_network_that_fits(rings, limit):
+    model = metanet.train(rings, flash=240, seed=0, **limit)
+    assert model.flash <= 240
+    assert model.report["evaluations"] <= limit.get("budget", np.inf)
+
+
+def test_an_interrupted_run_has_a_model_and_resumes_to_the_same_one(rings, tmp_path, monkeypatch):
+    options, count = {"flash": 300, **QUICK}, Ledger.count
+
+    def interrupted(ledger, *spent):
+        count(ledger, *spent)
+        if ledger.evaluations > 700:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
+        patch.setattr(Ledger, "count", interrupted)
+        metanet.train(rings, checkpoint=tmp_path / "c", **options)
+    assert caught.value.model.flash <= 300
+    with pytest.raises(MetanetError, match="network or loss"):
+        metanet.train(rings, checkpoint=tmp_path / "c", **options | {"flash": 400})
+    resumed, whole = metanet.train(rings, checkpoint=tmp_path / "c", **options), metanet.train(rings, **options)
+    assert np.array_equal(resumed.networks[0].weights, whole.networks[0].weights)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"algorithm": "uabc"}, "needs the algorithm auto"), ({"activation": "tanh"}, "relu"), ({"flash": 0}, "flash")],
+)
+def test_what_cannot_go_with_it_is_refused(rings, options, cause):
+    with pytest.raises(MetanetError, match=cause):
+        metanet.train(rings, **{"flash": 512} | options)
+
+
+def test_the_command_and_the_estimators_take_it(rings):
+    result = CliRunner().invoke(main, ["train", "iris", "--flash", "200", "--budget", "3000", "--seed", "0"])
+    assert int(re.search(r"takes (\d+) bytes of flash", result.output)[1]) <= 200
+    for kind in (metanet.MetaMLPClassifier, metanet.MetaMLPRegressor):
+        assert kind(flash=200, budget=500, random_state=0).fit(rings.train.x, rings.train.y).model_.flash <= 200
+
+
+def random_draft(data, hidden, seed):
+    shape = Architecture((data.inputs, *hidden, data.outputs), "relu", "softmax" if data.encoding.classes else "linear")
+    network = Network(shape, np.random.default_rng(seed).normal(0, 0.5, shape.dim))
+    return Draft(network, np.arange(data.inputs), data.train)
+
+
+@given(st.sampled_from([0, 3]), st.sampled_from([(), (4,), (3, 3)]), st.floats(1, 12), st.integers(0, 99))
+def test_the_search_keeps_within_its_bits_and_scores_the_network_that_runs(make_data, classes, hidden, bits, seed):
+    data = make_data(classes, rows=30, weighted=True)
+    draft = random_draft(data, hidden, seed)
+    rounding = Rounding(draft, int(bits * draft.network.architecture.dim), None)
+    climb = Climb(rounding.network(rounding.codes(rounding.weights), data.inputs), rounding, np.zeros_like)
+    before = climb.value
+    list(zip(range(150), climb.moves(), strict=False))
+    network, y = climb.network, data.train.y
+    if classes:
+        loss = metrics.log_loss(
+            y, network(data.train.x), sample_weight=data.train.weight, normalize=False, labels=[0, 1, 2]
+        )
+    else:
+        loss = ((network(data.train.x) - y) ** 2).sum(axis=1) @ data.train.weight
+    assert climb.value == pytest.approx(loss, rel=1e-5)
+    assert code_lengths(network.weights).sum() <= rounding.room
+    assert climb.value < before or bits < 9  # with fewer, every good move may need bits that are not there
+
+
+def test_shrinking_hands_a_copys_work_to_the_original(make_data):
+    data = make_data(0)
+    x = data.train.x[:, [0, 1, 2, 2, 6]]
+    draft = random_draft(replace(data, train=replace(data.train, x=x)), (), 0)
+    smaller = shrunk(draft, 8, keep_units=False)
+    assert smaller.places.tolist() in ([0, 1, 2], [0, 1, 3])
+    np.testing.assert_allclose(smaller.network(smaller.rows.x), draft.network(x), atol=0.08)
