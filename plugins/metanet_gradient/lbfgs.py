@@ -7,7 +7,7 @@ import numpy as np
 
 from metanet import Vector, require_memory, setting
 from metanet_gradient.descent import Descent
-from metanet_gradient.two_loop import face_downhill, measure, project, two_loop
+from metanet_gradient.two_loop import measure, project, set_out, two_loop
 
 DECREASE, CURVATURE = 1e-4, 0.9  # Wolfe's two constants
 NOISE = 1e-6  # The relative error allowed for in a value, which on a network is a float32 sum.
@@ -35,6 +35,8 @@ class LBFGS(Descent):
     memory: int = setting(10, low=1)
     tolerance: float = setting(1e-10, low=0)
 
+    transient = (*Descent.transient, "next_trial")
+
     def setup(self) -> None:
         super().setup()
         dim, ring = self.problem.dim, self.memory + 1  # The spare place takes the pair that is on trial.
@@ -44,6 +46,7 @@ class LBFGS(Descent):
         self.steps, self.changes, self.rho = np.zeros((ring, dim)), np.zeros((ring, dim)), np.zeros(ring)
         self.smooth, self.slopes, self.direction = np.zeros(dim), np.zeros(dim), np.zeros(dim)
         self.box = np.zeros((2, dim))
+        self.next_trial: Vector | None = None  # Known ahead only for a line search's first.
 
     def begin(self) -> None:
         self.pairs = 0
@@ -54,21 +57,21 @@ class LBFGS(Descent):
         if not math.isfinite(f) or self.stalled(self.tolerance, PATIENCE):
             self.restart()
         else:
-            face_downhill(x, gradient, self.l1, self.low, self.high, self.smooth, self.slopes, self.box)
-            self._aim()
+            limits, downhill = (self.l1, self.low, self.high), (self.smooth, self.slopes, self.box)
+            memory, trial = (self.steps, self.changes, self.rho, self.pairs), np.empty(len(x))
+            self._aim(set_out(x, gradient, *limits, *downhill, *memory, self.direction, trial), trial)
 
-    def _aim(self) -> None:
-        self.slope = two_loop(
-            self.x, self.slopes, self.box, self.steps, self.changes, self.rho, self.pairs, self.direction
-        )
+    def _aim(self, slope: float, first_trial: Vector | None = None) -> None:
+        self.slope, self.next_trial = slope, first_trial
         self.length, self.too_short, self.too_long, self.trials = 1.0, 0.0, math.inf, 0
         if not -math.inf < self.slope < 0:
             self._forget()
 
     def step(self) -> None:
         """One trial of the line search."""
-        trial, place = np.empty(len(self.x)), self.pairs % len(self.rho)
-        project(self.x, self.direction, self.length, self.box, trial)
+        trial, self.next_trial, place = self.next_trial, None, self.pairs % len(self.rho)
+        if trial is None:
+            project(self.x, self.direction, self.length, self.box, trial := np.empty(len(self.x)))
         f, gradient = self.gradient(trial)
         predicted, curvature = measure(
             self.x, trial, gradient, self.l1, self.smooth, self.slopes, self.steps[place], self.changes[place]
@@ -105,6 +108,6 @@ class LBFGS(Descent):
         """The direction was no use. Tries steepest descent, or restarts if that is what failed."""
         if self.pairs:
             self.pairs = 0
-            self._aim()
+            self._aim(two_loop(self.x, self.slopes, self.box, self.steps, self.changes, self.rho, 0, self.direction))
         else:
             self.restart()

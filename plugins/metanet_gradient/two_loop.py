@@ -77,6 +77,30 @@ def project(x: Vector, direction: Vector, length: float, box: Points, trial: Vec
 
 
 @compiled
+def set_out(
+    x: Vector,
+    gradient: Vector,
+    l1: Vector,
+    low: Vector,
+    high: Vector,
+    smooth: Vector,
+    slopes: Vector,
+    box: Points,
+    steps: Points,
+    changes: Points,
+    rho: Values,
+    pairs: int,
+    direction: Vector,
+    trial: Vector,
+) -> float:
+    """The three above, up to a line search's first trial. On a small problem, each call costs more than its work."""
+    face_downhill(x, gradient, l1, low, high, smooth, slopes, box)
+    slope = two_loop(x, slopes, box, steps, changes, rho, pairs, direction)
+    project(x, direction, 1.0, box, trial)
+    return slope
+
+
+@compiled
 def measure(
     x: Vector, trial: Vector, gradient: Vector, l1: Vector, smooth: Vector, slopes: Vector, s: Vector, y: Vector
 ) -> tuple[float, float]:

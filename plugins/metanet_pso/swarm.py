@@ -56,7 +56,7 @@ class ParticleSwarm(PopulationSearch):
         fly(self.position, self.velocity, self.x, self.f, rules, self.draw_key())
         # Stopping on a bound would gather every particle's best there, and then nothing could draw them off it.
         if (bounced := self.problem.mirror(self.position)) is not None:
-            self.velocity[bounced] = 0
+            np.putmask(self.velocity, bounced, 0.0)
         return self.position
 
     def cutoff(self) -> Values:
@@ -94,12 +94,12 @@ class GuaranteedConvergenceSwarm(ParticleSwarm):
         self.radius, self.success_run, self.failure_run = float(self.rho), 0, 0
 
     def tell(self, x: Points, f: Values) -> None:
-        leader = self.f.argmin()
-        before = self.f[leader]
-        super().tell(x, f)
-        if self.f.argmin() != leader:
+        leader = int(self.f.argmin())
+        gains = f.item(leader) < self.f.item(leader)
+        self.keep_better(x, f)
+        if int(self.f.argmin()) != leader:
             self.success_run = self.failure_run = 0
-        elif self.f[leader] < before:
+        elif gains:
             self.success_run, self.failure_run = self.success_run + 1, 0
         else:
             self.success_run, self.failure_run = 0, self.failure_run + 1

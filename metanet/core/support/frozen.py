@@ -19,12 +19,12 @@ _LIBRARIES = {"builtins", "cmath", "math", "metanet", "numba", "numpy", "operato
 class Frozen:
     """`function` is a copy that calls fresh copies of its helpers, since theirs may have frozen older values.
 
-    `key` names all the code and values that they read, or is None if some cannot be looked into. Each of `checks` tells
-    whether one value is still the same.
+    `key` names all the code and values that they read, or is None if some cannot be looked into. `watched` pairs a
+    function that reads one value with the object that it gives while the value is the same.
     """
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        self.checks: list[Callable[[], bool]] = []
+        self.watched: list[tuple[Callable[[], Any], Any]] = []
         self._values: list[Any] = []
         self._helpers: dict[Any, Any] = {}
         self._options, self._opaque = options, False
@@ -53,7 +53,7 @@ class Frozen:
 
     def _watch(self, read: Callable[[], Any], attributes: list[str]) -> Any:
         value = read()
-        self.checks.append(lambda: read() is value)
+        self.watched.append((read, value))
         return self._follow(value, attributes)
 
     def _follow(self, value: Any, attributes: list[str]) -> Any:
@@ -73,7 +73,7 @@ class Frozen:
             self._values.append(value)
             if isinstance(value, np.ndarray):
                 contents = value.tobytes()
-                self.checks.append(lambda: value.tobytes() == contents)
+                self.watched.append((lambda: value.tobytes() == contents, True))
         return value
 
     def _helper(self, value: Any) -> Any:

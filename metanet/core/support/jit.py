@@ -29,7 +29,7 @@ class Kernel:
 
     def __init__(self, function: Any, signature: Any, options: dict[str, Any]) -> None:
         self.py_func, self.signature, self.targetoptions = function, signature, options
-        self._latest: tuple[Any, list[Callable[[], bool]]] = None, [lambda: False]
+        self._latest: tuple[Any, list[tuple[Callable[[], Any], Any]]] = None, [(lambda: "never compiled", None)]
         update_wrapper(self, function, updated=())
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -44,12 +44,12 @@ class Kernel:
 
     def current(self) -> Any:
         """numba's compiled function for the values of this moment."""
-        for unchanged in self._latest[1]:
-            if not unchanged():
+        for read, value in self._latest[1]:
+            if read() is not value:
                 from metanet.core.support.frozen import Frozen
 
                 copy = Frozen(self.py_func, self.targetoptions)
-                self._latest = jit(copy.function, self.signature, copy.key, **self.targetoptions), copy.checks
+                self._latest = jit(copy.function, self.signature, copy.key, **self.targetoptions), copy.watched
                 break
         return self._latest[0]
 

@@ -45,7 +45,7 @@ from metanet.network.kernels.lookups import Lookups, as_lookups, first_sums, pre
 _GROUP = 64
 # Fewer are scored together where their shares of look-ups would take more than this.
 _SHARE_BYTES = 3 * 2**18
-_CALLS_PER_REORDER = 64
+_CANDIDATES_PER_REORDER = 2048
 _NO_CUTOFF = np.full(_GROUP, np.inf)
 
 _JOB = np.dtype(
@@ -231,7 +231,7 @@ class Scorer:
         self._tiles = table.rows.count
         self._tile_cost = costs.products(table.architecture.dim, WIDTH)
         self._tiles_per_task = int(costs.WORTH_A_TASK / self._tile_cost)
-        self._calls = 0
+        self._until_reorder = 0
 
     @cached_property
     def _lookups(self) -> Lookups:
@@ -251,9 +251,10 @@ class Scorer:
                 [self.score(points[g], None if cutoff is None else cutoff[g], workers) for g in groups]
             )
         if cutoff is not None and count:
-            if self._calls % _CALLS_PER_REORDER == 0:
+            if self._until_reorder <= 0:
+                self._until_reorder = _CANDIDATES_PER_REORDER
                 self._visit_hardest_first(points, workers)
-            self._calls += 1
+            self._until_reorder -= count
         return self._run(points, _NO_CUTOFF if cutoff is None else cutoff, np.empty((count, 3)), workers)
 
     def _run(self, points: Points, cutoff: Values, results: Points, workers: Workers | None) -> Points:
