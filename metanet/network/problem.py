@@ -130,7 +130,7 @@ class NeuralNetProblem(Problem):
             if limit.size != 1:
                 raise MetanetError(f"cutoff must be one number, or one for each of {len(points)} candidates.")
             limit = np.full(len(points), limit.item())
-        return self._training.score(points, limit, workers)[:, 0].copy()
+        return self._training.score(points, limit, workers)[:, 0]
 
     def gradient(self, x: Vector, workers: Workers | None = None) -> tuple[float, Vector]:
         return backward.gradient(self._training.table, self._smooth_point(x), workers)

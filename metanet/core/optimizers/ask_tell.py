@@ -14,6 +14,8 @@ from metanet.core.support.errors import MetanetError
 
 #: Under noise, `best` is the best of the last one or two stretches of at least this many evaluations.
 _STRETCH = 50
+# Up to this many rows are copied faster one by one than through an array of indices.
+_FEW = 5
 
 
 class AskTell(Optimizer):
@@ -169,5 +171,8 @@ class PopulationSearch(Members, AskTell):
     def keep_better(self, x: Points, f: Values) -> None:
         """Each member is replaced by its own row of `x` where that is better."""
         better = (f < self.f).nonzero()[0]
-        if len(better):
-            self.x[better], self.f[better] = x[better], f[better]
+        if len(better) > _FEW:
+            self.x[better], self.f[better] = x.take(better, axis=0), f[better]
+        else:
+            for member in better.tolist():
+                self.x[member], self.f[member] = x[member], f[member]

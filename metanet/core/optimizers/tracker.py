@@ -26,7 +26,7 @@ class Tracker:
 
     transient = (
         *("source", "workers", "dim", "bounds", "label", "sign", "may_widen"),
-        *("_limit", "_takes_cutoff", "_threaded", "_seed"),
+        *("_limit", "_takes_cutoff", "_threaded", "_seed", "_walls", "_start_ranges"),
     )
     judge: Judge | None = None
     rounding: Rounding | None = None
@@ -51,6 +51,9 @@ class Tracker:
         self._takes_cutoff = source.takes("evaluate", "cutoff") and self.sign > 0
         self._threaded = {name for name in ("evaluate", "gradient", "validate") if source.takes(name, "workers")}
         self.may_widen = bool(self.bounds and not source.is_network and bounds.open_coordinates(self.bounds).any())
+        # NumPy compares a batch with one number twice as fast as with a row.
+        self._walls = [side[:1].squeeze() if (side == side[0]).all() else side for side in self.bounds or ()]
+        self._start_ranges: dict[tuple[float | None, float], Box] = {}
         self._searched: Box | None = None
         self._widened: Box | None = None
 
@@ -140,10 +143,11 @@ class Tracker:
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value and gradient at `x`. This counts one evaluation; `charge` the rest of `source.gradient_cost`."""
-        points = self._admit(x)
-        value, gradient = self._call("gradient", points[0])
+        point = self._admit(x)[0]
+        value, gradient = self._call("gradient", point) if self.workers else self.source.gradient(point)
         self.extra_work += GRADIENT_STEP
-        return self._record_one(points[0], value), self.sign * as_numbers(gradient, self.dim, "gradient")
+        value, gradient = self._record_one(point, value), as_numbers(gradient, self.dim, "gradient")
+        return value, gradient if self.sign > 0 else -gradient
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The value and residuals at `x`, for one evaluation."""
@@ -194,7 +198,9 @@ class Tracker:
 
         Along an open side it grows once the best point presses on its edge, and the search then starts over from there.
         """
-        low, high = (own is None and self._widened) or bounds.start_range(self.source, own, default)
+        if (own, default) not in self._start_ranges:  # A search that restarts often asks each time.
+            self._start_ranges[own, default] = bounds.start_range(self.source, own, default)
+        low, high = (own is None and self._widened) or self._start_ranges[own, default]
         self._searched = (low.copy(), high.copy()) if self.may_widen and own is None else None
         return bounds.with_whole_ends(self.source, (low.copy(), high.copy()))
 
@@ -256,7 +262,7 @@ class Tracker:
         """Moves points onto the bounds and to the nearest whole numbers, in place."""
         if self.bounds is not None:
             # Unlike clip, fmax also brings a NaN coordinate inside.
-            np.fmin(np.fmax(points, self.bounds[0], out=points), self.bounds[1], out=points)
+            np.fmin(np.fmax(points, self._walls[0], out=points), self._walls[1], out=points)
         if self.rounding is not None:
             whole = points[:, self.source.integers]
             points[:, self.source.integers] = np.rint(whole if self.bounds else np.nan_to_num(whole)) + 0.0
@@ -287,7 +293,8 @@ class Tracker:
         self.spent += len(values)
         lowest = values.argmin()
         if (least := values.item(lowest)) == least:  # argmin finds a NaN before any number
-            self.offer(points[lowest], least)
+            if self._best is None or least < self._best.f:
+                self.offer(points[lowest], least)
             return values
         for point, value in zip(points, values, strict=False):
             self.offer(point, value)

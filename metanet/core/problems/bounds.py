@@ -72,15 +72,19 @@ def settle(old: float, value: float, low: float, high: float, step: float) -> fl
 @compiled
 def mirror(x: Points, low: Vector, high: Vector, moved: NDArray[np.bool_]) -> bool:
     assert x.shape[1] == len(low)
+    any_moved = False
     for row in range(len(x)):
         for index in range(len(low)):
-            value, width = x[row, index], high[index] - low[index]
+            value, lap = x[row, index], 2 * (high[index] - low[index])
             moved[row, index] = value < low[index] or value > high[index]
             if moved[row, index]:
                 wall, inward = (low[index], 1.0) if value < low[index] else (high[index], -1.0)
-                depth = abs(value - wall) % (2 * width)  # NaN for a width of 0 or an infinite point
-                x[row, index] = wall + inward * min(depth, 2 * width - depth) if depth > 0 else wall
-    return bool(moved.any())
+                depth = abs(value - wall)
+                if depth >= lap:
+                    depth %= lap  # slow, and NaN for a width of 0 or an infinite point
+                x[row, index] = wall + inward * min(depth, lap - depth) if depth > 0 else wall
+                any_moved = True
+    return any_moved
 
 
 @compiled
