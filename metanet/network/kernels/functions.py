@@ -12,8 +12,8 @@ from metanet.network.kernels.lanes import (
     into_exponent,
     larger,
     negate,
-    smaller,
     splat,
+    within,
 )
 
 SIGMOID, TANH, RELU, STEP, LINEAR = range(5)
@@ -31,7 +31,7 @@ _A, _B = 25.039107, 8.6778388
 @inlined
 def _power_of_two(exponent: Any) -> tuple[Any, Any, Any]:
     """2^exponent as scale · above / below. The caller merges the division with its own."""
-    exponent = smaller(larger(exponent, -_REACH), _REACH)
+    exponent = within(exponent, _REACH)
     rounded = exponent + _ROUNDER
     fraction = exponent - (rounded - _ROUNDER)
     even = fma(fraction, fraction, _A)

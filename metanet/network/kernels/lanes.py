@@ -13,8 +13,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 WIDTH = 32
 SLOT = 4 * WIDTH
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 #: With 32 registers of 16 floats, twice as many sums fit in registers as with AVX2's 16 of 8.
-WIDE_REGISTERS = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+WIDE_REGISTERS = "+avx512f" in _FEATURES
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 VECTOR, INT_VECTOR = ir.VectorType(FLOAT, WIDTH), ir.VectorType(INT, WIDTH)
@@ -118,6 +119,23 @@ def _exponent_of(builder: Any, a: Any) -> Any:
     return builder.sitofp(builder.sub(biased, spread(builder, INT(127))), VECTOR)
 
 
+def _within(builder: Any, a: Any, limit: Any) -> Any:
+    if "+avx512dq" not in _FEATURES:
+        floor = builder.fneg(limit)
+        a = builder.select(builder.fcmp_ordered(">", a, floor), a, floor)
+        return builder.select(builder.fcmp_ordered("<", a, limit), a, limit)
+    # One instruction takes the smaller size, with a's sign. LLVM does not find it by itself.
+    half, mask = ir.VectorType(FLOAT, WIDTH // 2), ir.IntType(WIDTH // 2)
+    kind = ir.FunctionType(half, [half, half, INT, half, mask, INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.mask.range.ps.512")
+    smaller_size, usual_rounding, halves = INT(2), INT(4), []
+    for start in (0, half.count):
+        pick = ir.Constant(ir.VectorType(INT, half.count), list(range(start, start + half.count)))
+        own, most = (builder.shuffle_vector(vector, vector, pick) for vector in (a, limit))
+        halves.append(builder.call(function, [own, most, smaller_size, own, mask(-1), usual_rounding]))
+    return builder.shuffle_vector(*halves, ir.Constant(INT_VECTOR, list(range(WIDTH))))
+
+
 for _operator, _name in (
     (operator.add, "fadd"),
     (operator.sub, "fsub"),
@@ -134,6 +152,8 @@ total = _lanewise(add_lanes, types.float32)
 if_greater, if_equal = _where(">"), _where("==")
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+#: `within(a, limit)` clamps to ±limit. A NaN becomes one or the other.
+within = _lanewise(_within)
 #: Moves a float's lowest bits into its exponent field.
 into_exponent = _lanewise(_into_exponent)
 #: floor(log2(a)) for positive a.

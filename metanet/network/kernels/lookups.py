@@ -34,9 +34,10 @@ from metanet.network.kernels.products import unit_blocks, weighted_sums
 #: A group's inputs, and the number of each row's pattern.
 Group = tuple[list[int], NDArray[np.uint8]]
 
-# In products of one input with one tile: a look-up, and preparing a group and each of its inputs. Preparing counts
-# double, since a candidate that is dropped has paid for it in full.
-_LOOK_UP, _A_GROUP, _AN_INPUT = 2, 16, 2
+# Costs, in products of one input with one tile: of a look-up, and of a tile's having any.
+_LOOK_UP, _A_TILE = 2, 6
+# Those of preparing a group and each of its inputs count double, since a candidate that is dropped has paid in full.
+_A_GROUP, _AN_INPUT = 16, 2
 # Shares that leave the cache are slower to read than to work out.
 _MOST_SHARE_BYTES = 2**17
 _HALF = WIDTH // 2
@@ -63,7 +64,7 @@ class Lookups(Block):
         x, units = table.rows.x, table.architecture.sizes[1]
         # On a grid, sums often tie, and they must be added up as a one-weight move adds them.
         allowed = WIDE_REGISTERS and not table.fields["grid"]
-        groups = _worth_looking_up(table)[: _MOST_SHARE_BYTES // (units * SLOT)] if allowed else []
+        groups = _worth_looking_up(table, units) if allowed else []
         patterns, codes = slots(x.shape[1]), slots(len(x), len(groups)).view(np.int32)
         grouped = np.zeros((len(groups), x.shape[1]), bool)
         for index, (inputs, numbers) in enumerate(groups):
@@ -88,16 +89,19 @@ class Lookups(Block):
         )
 
 
-def _worth_looking_up(table: Layout) -> list[Group]:
+def _worth_looking_up(table: Layout, units: int) -> list[Group]:
     x, products = table.rows.x, table.rows.used.sum(axis=0)
     sample = x[0].T
     looks_two_valued = ((sample == sample.min(axis=0)) | (sample == sample.max(axis=0))).all(axis=0)
     columns = np.flatnonzero(looks_two_valued & (products > _AN_INPUT)).tolist()
-    return [
-        (inputs, numbers)
-        for inputs, numbers in _longest_runs(x, len(table.rows.order), columns)
-        if products[inputs].sum() > _LOOK_UP * len(x) + _A_GROUP + _AN_INPUT * len(inputs)
-    ]
+    groups: list[Group] = []
+    saved = 0
+    for inputs, numbers in _longest_runs(x, len(table.rows.order), columns):
+        saving = products[inputs].sum() - _LOOK_UP * len(x) - _A_GROUP - _AN_INPUT * len(inputs)
+        if saving > 0 and (len(groups) + 1) * units * SLOT <= _MOST_SHARE_BYTES:
+            groups.append((inputs, numbers))
+            saved += saving
+    return groups if saved > _A_TILE * len(x) else []
 
 
 def _longest_runs(x: NDArray[np.float32], rows: int, columns: list[int]) -> Iterator[Group]:

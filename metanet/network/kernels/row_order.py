@@ -14,8 +14,8 @@ from metanet.network.kernels.lanes import WIDTH
 
 Order = NDArray[np.intp]
 
-# Picking tile by tile takes time in proportion to rows² × inputs.
-_WORTH_PICKING = 10**9
+# Picking tile by tile, or row by row, takes time in proportion to rows² × inputs.
+_WORTH_PICKING, _WORTH_GROWING = 10**9, 3 * 10**7
 # `auto` builds hundreds of problems on the same rows. Any order is a valid one, so this cannot go stale.
 _known: WeakKeyDictionary[Split, Order] = WeakKeyDictionary()
 
@@ -28,9 +28,12 @@ def row_order(split: Split) -> Order:
             group = _picked if len(zeros) * zeros.size < _WORTH_PICKING else _sorted
             edges = np.flatnonzero(np.diff(split.y[order]) if split.y.ndim == 1 else []) + 1
             within_classes = [rows[group(zeros[rows])] for rows in np.split(np.arange(len(order)), edges)]
-            choices = np.concatenate(within_classes), group(zeros)
-            skipped = [_skipped(zeros[choice]) for choice in choices]
-            order = order[choices[skipped[1] > skipped[0] + 0.05 * zeros.size]]
+            by_class = np.concatenate(within_classes)
+            mixed = [group(zeros), *([_grown(zeros)] if len(zeros) * zeros.size < _WORTH_GROWING else [])]
+            best = max(mixed, key=lambda choice: _skipped(zeros[choice]))
+            # Classes that are too small to fill tiles lose little by being mixed.
+            margin = 0.05 * zeros.size * max(0.2, 1 - len(edges) * WIDTH / len(zeros))
+            order = order[best if _skipped(zeros[best]) > _skipped(zeros[by_class]) + margin else by_class]
         _known[split] = order
     return _known[split]
 
@@ -46,6 +49,19 @@ def _picked(zeros: NDArray[np.bool_]) -> Order:
         tiles.append(rows[densest[: len(rows) // WIDTH * WIDTH]])
         left = np.setdiff1d(left, tiles[-1], assume_unique=True)
     return np.concatenate([*tiles, left])
+
+
+def _grown(zeros: NDArray[np.bool_]) -> Order:
+    """Starts each tile with the sparsest row left, and adds the row that brings the fewest new inputs, until full."""
+    order, nonzero = np.empty(len(zeros), np.intp), (~zeros).astype(np.float32)
+    sizes, taken = nonzero.sum(axis=1), np.zeros(len(zeros))
+    for place in range(len(zeros)):
+        if place % WIDTH == 0:
+            unused = np.ones(zeros.shape[1], np.float32)
+        # Of rows that bring as many, the denser is harder to place later.
+        order[place] = row = (nonzero @ unused - sizes / (zeros.shape[1] + 1) + taken).argmin()
+        taken[row], unused = np.inf, unused * zeros[row]
+    return order
 
 
 def _sorted(zeros: NDArray[np.bool_]) -> Order:
