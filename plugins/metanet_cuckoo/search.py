@@ -35,7 +35,10 @@ class CuckooSearch(PopulationSearch):
     pa: float = setting(0.1, low=0, high=1)
     init_range: float | None = setting(None, above=0)
 
+    transient = ("lay", "hatch")
+
     def setup(self) -> None:
+        self.lay, self.hatch = lay.current(), hatch.current()  # A generation is so small that each call counts.
         self.scatter(self.nests, self.init_range)
         self.abandoned = min(int(self.pa * self.nests + 0.5), self.nests - 1)
         self.batch, self.to_beat = np.zeros((1 + self.abandoned, self.problem.dim)), np.full(1 + self.abandoned, np.inf)
@@ -49,7 +52,7 @@ class CuckooSearch(PopulationSearch):
             dim = self.problem.dim
             self.flights, self.used = steps(self.draw_key(), max(1, 2**14 // dim) * dim, self.beta).reshape(-1, dim), 0
         flight, self.used = self.flights[self.used], self.used + 1
-        self.host = lay(
+        self.host = self.lay(
             self.x, self.f, flight, float(self.alpha), self.start_range, self.draw_key(), self.batch, self.to_beat
         )
         return self.batch
@@ -58,7 +61,7 @@ class CuckooSearch(PopulationSearch):
         return self.to_beat
 
     def tell(self, x: Points, f: Values) -> None:
-        hatch(self.x, self.f, self.host, x, f, self.to_beat)
+        self.hatch(self.x, self.f, self.host, x, f, self.to_beat)
 
 
 @dataclass

@@ -35,7 +35,7 @@ class LBFGS(Descent):
     memory: int = setting(10, low=1)
     tolerance: float = setting(1e-10, low=0)
 
-    transient = (*Descent.transient, "next_trial")
+    transient = (*Descent.transient, "next_trial", "set_out", "measure")
 
     def setup(self) -> None:
         super().setup()
@@ -46,6 +46,7 @@ class LBFGS(Descent):
         self.steps, self.changes, self.rho = np.zeros((ring, dim)), np.zeros((ring, dim)), np.zeros(ring)
         self.smooth, self.slopes, self.direction = np.zeros(dim), np.zeros(dim), np.zeros(dim)
         self.box = np.zeros((2, dim))
+        self.set_out, self.measure = set_out.current(), measure.current()
         self.next_trial: Vector | None = None  # Known ahead only for a line search's first.
 
     def begin(self) -> None:
@@ -59,7 +60,7 @@ class LBFGS(Descent):
         else:
             limits, downhill = (self.l1, self.low, self.high), (self.smooth, self.slopes, self.box)
             memory, trial = (self.steps, self.changes, self.rho, self.pairs), np.empty(len(x))
-            self._aim(set_out(x, gradient, *limits, *downhill, *memory, self.direction, trial), trial)
+            self._aim(self.set_out(x, gradient, *limits, *downhill, *memory, self.direction, trial), trial)
 
     def _aim(self, slope: float, first_trial: Vector | None = None) -> None:
         self.slope, self.next_trial = slope, first_trial
@@ -73,7 +74,7 @@ class LBFGS(Descent):
         if trial is None:
             project(self.x, self.direction, self.length, self.box, trial := np.empty(len(self.x)))
         f, gradient = self.gradient(trial)
-        predicted, curvature = measure(
+        predicted, curvature = self.measure(
             self.x, trial, gradient, self.l1, self.smooth, self.slopes, self.steps[place], self.changes[place]
         )
         self.trials += 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from metanet import Points, Population, PopulationSearch, Values, setting
 
@@ -26,7 +26,7 @@ class Swarm(PopulationSearch):
         """The papers' t/T. At 1 a swarm stands still, so a run that outlasts its budget begins the schedule again."""
         return self.told % self.horizon / self.horizon
 
-    def cutoff(self) -> ArrayLike:
+    def cutoff(self) -> float | Values:
         return self.best.f
 
     def tell(self, x: Points, f: Values) -> None:
@@ -35,4 +35,4 @@ class Swarm(PopulationSearch):
     def members(self) -> Population:
         """Those with a value: a network gives none to a member that lost to the cutoff."""
         x, f = super().members()
-        return Population(x[f < float("inf")], f[f < float("inf")])
+        return Population(x[f < np.inf], f[f < np.inf])

@@ -74,16 +74,18 @@ def mirror(x: Points, low: Vector, high: Vector, moved: NDArray[np.bool_]) -> bo
     assert x.shape[1] == len(low)
     any_moved = False
     for row in range(len(x)):
-        for index in range(len(low)):
-            value, lap = x[row, index], 2 * (high[index] - low[index])
-            moved[row, index] = value < low[index] or value > high[index]
+        outside = 0
+        for index in range(len(low)):  # with no branch, so that it vectorises
+            moved[row, index] = (x[row, index] < low[index]) | (x[row, index] > high[index])
+            outside += moved[row, index]
+        for index in range(len(low) if outside else 0):
             if moved[row, index]:
+                value, lap, any_moved = x[row, index], 2 * (high[index] - low[index]), True
                 wall, inward = (low[index], 1.0) if value < low[index] else (high[index], -1.0)
                 depth = abs(value - wall)
                 if depth >= lap:
                     depth %= lap  # slow, and NaN for a width of 0 or an infinite point
                 x[row, index] = wall + inward * min(depth, lap - depth) if depth > 0 else wall
-                any_moved = True
     return any_moved
 
 

@@ -11,17 +11,25 @@ from metanet.core.problems.arrays import Values, as_numbers
 from metanet.core.support.workers import Workers
 
 
-def each_value(function: Callable[[Any], Any], items: Any, workers: Workers | None, width: int = 1) -> Values:
-    """One number, or a row, for each item. If a call raises, the values before it ride on the exception."""
-    values, done = np.empty(len(items) if width == 1 else (len(items), width)), 0
+def _one_number(value: Any) -> float:
+    return as_numbers(value, 1, "evaluate")[0]
+
+
+def each_value(
+    function: Callable[[Any], Any], items: Any, workers: Workers | None, read: Callable[[Any], Any] = _one_number
+) -> Values:
+    """One number, or a row, for each item. `read` makes it of any result that is not a float.
+
+    If a call raises, the values before it ride on the exception.
+    """
+    values = []
     try:
         for value in spread(function, items, workers):
-            values[done] = value if isinstance(value, float) else as_numbers(value, width, "evaluate").squeeze()
-            done += 1
+            values.append(value if isinstance(value, float) else read(value))
     except BaseException as error:
-        error.values_so_far = values[:done]  # type: ignore[attr-defined]
+        error.values_so_far = np.array(values)  # type: ignore[attr-defined]
         raise
-    return values
+    return np.array(values)
 
 
 def spread(function: Callable[[Any], Any], items: Any, workers: Workers | None) -> Iterable[Any]:

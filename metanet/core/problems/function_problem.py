@@ -102,7 +102,11 @@ class FunctionProblem(Problem):
             return rows if self.objectives > 1 else rows[:, 0]
         points = points.copy()
         if not self.vectorized:
-            return each_value(partial(self._value, key=key) if key else self._value, points, workers, self.objectives)
+            is_plain = workers is None and self.space is None and not self._keyed and self.objectives == 1
+            values = each_value(
+                self.function if is_plain else partial(self._value, key=key), points, workers, self._read
+            )
+            return values if self.objectives == 1 else values.reshape(-1, self.objectives)
         if workers is not None:
             pieces = _pieces(points, workers)
             return np.concatenate([*spread(partial(FunctionProblem.evaluate, self, key=key), pieces, workers)])
@@ -182,10 +186,11 @@ class FunctionProblem(Problem):
             value = self.function(x)
         else:
             value = self._call(self.function, x, key if self._keyed else None)
+        return value if isinstance(value, float) and self.objectives == 1 else self._read(value)
+
+    def _read(self, value: Any) -> Any:
         if self.objectives > 1:
             return as_numbers(value, self.objectives, f"With objectives={self.objectives}, the function")
-        if isinstance(value, float):
-            return value
         if len(numbers := as_numbers(value, None, "The function")) != 1:
             hint = f" For several objectives, give objectives={len(numbers)}." * (len(numbers) > 1)
             raise MetanetError(f"The function must return 1 number, but returned {len(numbers)}.{hint}")

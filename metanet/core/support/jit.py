@@ -91,5 +91,5 @@ def _sources(folder: Path) -> str:
     """numba's cache notices edits to a function's own file only, but kernels inline their neighbours' code."""
     neighbours = folder.glob("*.py") if (folder / "__init__.py").exists() else []
     core = Path(__file__).parents[1]
-    files = [*neighbours, *(core / name for name in ("optimizers/moves.py", "support/noise.py"))]
+    files = [*neighbours, *(core / name for name in ("problems/bounds.py", "support/noise.py"))]
     return digest([file.read_text(encoding="latin-1") for file in sorted(files)])
