@@ -28,8 +28,6 @@ from metanet.training.request import Request
 from metanet.training.selection import CrossValidation
 
 _MEMBERS = 12
-# The shares of the allowance by which trying kinds of network, and then variations on the best, must end.
-_EXPLORE, _REFINE = 0.45, 0.75
 _WIDE, _NARROW = 36, 9
 _FIFTHS = 5
 # With fewer rows than this, those held out say nothing of the rest; on a truth table such as XOR, they mislead.
@@ -68,6 +66,8 @@ def _pooled(request: Request) -> Split:
 class Recipe:
     #: The folds leave room for about so many candidates.
     candidates = 40
+    #: The shares of the allowance by which trying kinds of network, and then variations on the best, must end.
+    explore_by, refine_by = 0.45, 0.75
 
     @staticmethod
     def allowance(cells: int) -> float:
@@ -95,10 +95,14 @@ class Recipe:
         kinds = self._kinds()
         validation = self.validation = self._plan(kinds[0])
         if validation is not None:
-            self._explore(validation, kinds, _EXPLORE)
-            self._refine(validation, _REFINE)
-        if validation is None or not validation.trials:
-            self._fit_once(kinds[0])
+            self._explore(validation, kinds, self.explore_by)
+            self._refine(validation, self.refine_by)
+        self._finish(validation if validation is not None and validation.trials else None, kinds[0])
+
+    def _finish(self, validation: CrossValidation | None, first: Candidate) -> None:
+        """Makes the model from the best trials or, without any, from the first kind."""
+        if validation is None:
+            self._fit_once(first)
         elif self.discrete is not None:
             self._restart(validation, self.discrete)
         else:

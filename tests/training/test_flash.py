@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from click.testing import CliRunner
@@ -13,6 +14,7 @@ import metanet
 from metanet import Architecture, MetanetError, Network
 from metanet.cli import main
 from metanet.core.support.archive import load_archive, save_archive
+from metanet.data.encoding.inputs import SparseInputs
 from metanet.network.packing import code_lengths
 from metanet.training.flash.draft import Draft
 from metanet.training.flash.scales import Rounding
@@ -93,6 +95,28 @@ def test_bits_and_a_counted_loss_hold(make_data):
     expected = 1 - metrics.balanced_accuracy_score(data.test.y, model.winners(data.test.x))
     assert model.report["test"]["loss"] == pytest.approx(expected, abs=1e-6)
     assert expected < 0.3
+
+
+def test_the_users_own_loss_moves_the_threshold(make_data):
+    def misses(y, shares):
+        return np.mean((shares.argmax(axis=1) != y) * np.where(y == 1, 30, 1))
+
+    data = make_data(2)
+    plain, wary = (metanet.train(data, flash=180, loss=loss, **QUICK) for loss in (None, misses))
+    assert wary.report["train"]["loss"] == pytest.approx(misses(data.train.y, wary.outputs(data.train.x)))
+    assert wary.report["train"]["loss"] < misses(data.train.y, plain.outputs(data.train.x))
+
+
+def test_a_wide_table_of_categories_is_read_in_part(monkeypatch):
+    monkeypatch.setattr("metanet.data.encoding.inputs._LARGE_BYTES", 1000)
+    monkeypatch.setattr("metanet.training.flash.fitting._MOST_INPUTS", 20)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.choice([*"abcdefghijkl"], 600) for name in "pqrs"})
+    data = metanet.load_dataset(table.assign(y=table["r"].isin(["a", "b", "c"])), seed=0)
+    assert isinstance(data.train.x, SparseInputs)
+    model = metanet.train(data, flash=180, hidden=0, budget=1500, seed=0)
+    assert model.report["test"]["error_pct"] == 0
+    assert model.integer_inputs(table).shape[1] <= 20
 
 
 @pytest.mark.parametrize("limit", [{"budget": 1}, {"budget": 400}, {"seconds": 1e-4}])

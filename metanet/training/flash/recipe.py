@@ -15,31 +15,26 @@ from metanet.training.flash.fitting import FlashCandidate, FlashFitter
 from metanet.training.flash.search import Climb
 from metanet.training.selection import CrossValidation
 
-# The shares of the allowance by which each stage must end. The search has the rest.
-_EXPLORE, _REFINE, _RESTART = 0.5, 0.82, 0.93
+# The share of the allowance by which the last start must end. The search has the rest.
+_RESTART = 0.93
 _STARTS, _WIDEST = 8, 128
 _SEARCH_TRIALS = 30_000
 
 
 class FlashRecipe(Recipe):
     fitter: FlashFitter
-    candidates = 24
+    candidates, explore_by, refine_by = 24, 0.5, 0.82
 
     @staticmethod
     def allowance(cells: int) -> float:
         return costs.SECOND * min(30, 6 + cells * 1e-3)
 
-    def cook(self) -> None:
-        kinds = self._kinds()
-        validation = self.validation = self._plan(kinds[0])
+    def _finish(self, validation: CrossValidation | None, first: Candidate) -> None:
         if validation is not None:
-            self._explore(validation, kinds, _EXPLORE)
-            self._refine(validation, _REFINE)
-        if validation is not None and validation.trials:
             best: Any = validation.ranked[0].candidate
             self.estimate = validation.error(validation.ranked[0].outputs)
         else:
-            best = self._without_a_choice(kinds[0])
+            best = self._without_a_choice(first)
         rows = self._affordable_rows(best)
         self._search(best, self._best_start(best, rows), rows)
 
