@@ -47,6 +47,11 @@ def _method(study: Results) -> str:
             + " On the test rows of a series, it is the previous value."
             * any(each.in_time_order for each in subjects)
         )
+    if any(subject.objectives > 1 for subject in subjects):
+        sentences.append(
+            "A hypervolume is the share of one box that a run's front dominates. The box spans the fronts of this "
+            "study's runs and a tenth more, so it cannot be compared with another study's."
+        )
     if any(cell.spec == "auto" for cell in study.design.cells):
         rows = "" if study.design.varied else ", and learns from the validation rows too"
         sentences.append(f"auto selects by its own cross-validation{rows}; its training loss is not compared.")

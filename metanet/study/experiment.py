@@ -130,7 +130,7 @@ class Experiment:
         """
         problem = as_problem(self.source, self.network)
         what: list[Any] = [self.spec]
-        rest: list[Any] = [problem.fingerprint()]
+        rest: list[Any] = [problem.fingerprint(), *problem.kind().items()]
         network = loss = ""
         if isinstance(problem, NeuralNetProblem):
             what += [problem.architecture, problem.objective.name, self.network.get("bits")]
@@ -168,7 +168,11 @@ class Experiment:
         """Makes the first and the last split, so that a table too small for them is refused before any run."""
         problem = as_problem(self.source, self.network)
         if not isinstance(problem, NeuralNetProblem):
-            return Subject(f"a function of {problem.dim:,} variables", maximize=sign_of(problem) < 0)
+            description = f"a {'noisy ' * problem.noisy}function of {problem.dim:,} variables"
+            description += f", with {problem.objectives} objectives" * (problem.objectives > 1)
+            description += ", under constraints" * problem.has_constraints
+            maximize = sign_of(problem) * problem.signs.item(0) < 0
+            return Subject(description, maximize=maximize, objectives=int(problem.objectives))
         whole, plans = problem.data, cell.plans()
         ends = [self.splits.rows(whole, plan) for plan in (plans[-1], plans[0])]
         data, classes = ends[-1], whole.encoding.classes
@@ -226,5 +230,5 @@ def as_problem(source: Dataset | Problem, network: dict[str, Any]) -> Problem:
 
 
 def sign_of(problem: Problem) -> float:
-    """The factor that turns what is minimized into the user's own score."""
+    """The factor that turns a result's value into the user's own score."""
     return problem.sign if isinstance(problem, SimulatedProblem) else 1.0

@@ -69,11 +69,16 @@ class Measure:
 
 def candidate_columns(subject: Subject, is_sweep: bool) -> list[str]:
     """The first of these that has values is judged. A sweep leads to a choice, so test rows never judge it."""
-    return [f"{rows}_{subject.metric}" for rows in ("test", "validation")[is_sweep:]] + ["train_loss"]
+    if subject.objectives > 1:
+        return ["hypervolume"]
+    held_out = [f"{rows}_{subject.metric}" for rows in ("test", "validation")[is_sweep:]]
+    return ["penalised", *held_out, "train_loss"]
 
 
 def measure_of(subject: Subject, column: str) -> Measure:
     rows, _, name = column.partition("_")
+    if column == "hypervolume":
+        return Measure(column, column, maximize=True, is_share=True)
     if not subject.unit:
         noun = "score" if subject.maximize else "value"
         return Measure(column, f"{'best' if rows == 'train' else rows} {noun}", subject.maximize)

@@ -1,6 +1,7 @@
 """One run of an experiment, from its plan to its record."""
 
 import math
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -30,11 +31,13 @@ def perform(experiment: Experiment, plan: RunPlan) -> RunRecord:
     """A failure is recorded too."""
     optimizer = experiment.optimizer
     try:
-        with serial_blas():
+        with serial_blas(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "No feasible point")  # The verdict says so.
             record = _train(experiment, plan) if optimizer is None else _minimize(experiment, optimizer, plan)
     except (Exception, SystemExit) as error:
         return failure(f"{type(error).__name__}: {error}")
-    return failure("The best value found is not finite.") if record.train_loss is None else record
+    has_outcome = record.train_loss is not None or record.front or record.scores.get("violation")
+    return record if has_outcome else failure("The best value found is not finite.")
 
 
 def failure(cause: str) -> RunRecord:
@@ -54,16 +57,26 @@ def _minimize(experiment: Experiment, optimizer: Optimizer, plan: RunPlan) -> Ru
     limits: dict[str, Any] = {"budget": experiment.budget, "seconds": experiment.seconds}
     result = minimize(problem, optimizer, seed=plan.seed, callback=look, **limits)
     sign = sign_of(problem)
-    record = RunRecord(result.evaluations, result.seconds, _finite(sign * result.f), weights=problem.dim)
+    record = RunRecord(result.evaluations, result.seconds, weights=problem.dim)
+    if result.front is not None:
+        record.front = (result.front.f * problem.signs).tolist()
+    elif result.feasible:
+        record.train_loss = _finite(sign * result.f)
+    if problem.has_constraints:
+        record.scores["violation"] = _finite(result.violation)
+    if problem.noisy:
+        record.scores["standard_error"] = _finite(result.standard_error)
     if selection is None:
-        validation = sign * np.fmin.accumulate([row[3] for row in result.rows])
+        validation = sign * (np.fmin if problem.signs[0] > 0 else np.fmax).accumulate([row[3] for row in result.rows])
         record.validation_error = _finite(validation[-1])
     else:
         chosen, validation = selection.conclude(result)
         _score(record, problem.model(chosen), selection.problem, experiment.judged, ("validation", "test"))
     record.curve = _curve(result, sign, validation)
     is_users_code = selection is None or selection.problem.objective.function is not None
-    if is_users_code and problem.dim <= _LONGEST_STORED_POINT and np.isfinite(result.x).all():
+    # Without its key, a point would not score the same again. Such a run repeats exactly, which is check enough.
+    can_rescore = record.train_loss is not None and not problem.takes_key
+    if is_users_code and can_rescore and problem.dim <= _LONGEST_STORED_POINT and np.isfinite(result.x).all():
         record.point = result.x.tolist()
     for name, value in ({} if watcher is None else watcher.measures()).items():
         record.measures[name] = [*map(_finite, value)] if isinstance(value, list) else _finite(value)

@@ -29,6 +29,8 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     baseline: dict[str, Number] = {}
     #: The point whose value is `train_loss`, where the user's own code gave that value.
     point: list[float] = []
+    #: With several objectives, those of the run's front, signed so that lower is better.
+    front: list[list[float]] = []
 
 
 class RunPlan(NamedTuple):
@@ -76,6 +78,7 @@ class Subject(msgspec.Struct, omit_defaults=True):
     metric: str = "error"
     #: Whether a problem's value is a score to maximize.
     maximize: bool = False
+    objectives: Annotated[int, msgspec.Meta(ge=1)] = 1
     #: How the rows were split, in words.
     splitting: str = ""
     #: Test rows for each row learnt from, where the runs have splits of their own.

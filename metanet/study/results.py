@@ -11,6 +11,7 @@ from metanet.core.support.files import PathLike
 from metanet.data.writing import write_csv
 from metanet.study import statistics
 from metanet.study.measures import Measure, candidate_columns, measure_of
+from metanet.study.outcomes import hypervolumes, penalised
 from metanet.study.records import Design, Records
 
 _NUMBERS = ["seconds", "train_loss", "validation_error", "test_error"]
@@ -49,6 +50,13 @@ class Results:
         for more in (scores, pd.DataFrame([record.measures for record in self._records])):
             runs = runs.join(more.drop(columns=runs.columns, errors="ignore"))
         self.runs: pd.DataFrame = runs
+        for dataset, on in runs[runs.error == ""].groupby("dataset"):
+            subject = design.subjects[dataset]
+            if subject.objectives > 1:
+                fronts = [np.reshape(self._records[row].front, (-1, subject.objectives)) for row in on.index]
+                runs.loc[on.index, "hypervolume"] = hypervolumes(fronts)
+            elif "violation" in on and (on.violation > 0).any():
+                runs.loc[on.index, "penalised"] = penalised(on.train_loss, on.violation, subject.maximize)
 
     @property
     def datasets(self) -> list[str]:
@@ -92,7 +100,7 @@ class Results:
         """Each algorithm's runs, as rows of evaluations, seconds, and the best loss and validation score so far."""
         found: dict[str, list[Points]] = {}
         for row, algorithm in self._on(dataset).algorithm.items():
-            if curve := self._records[row].curve:
+            if (curve := self._records[row].curve) and self.design.subjects[dataset].objectives == 1:
                 found.setdefault(algorithm, []).append(np.array(curve, dtype=np.float64))
         return found
 

@@ -63,6 +63,8 @@ class StoredRuns:
 
     def _is_noisy(self) -> bool:
         """Whether the problem gives one point several values, so that no run repeats."""
+        if (problem := self.experiment.problem()).noisy:
+            return not problem.takes_key
         plan, record = next(iter(next(iter(self._runs.values())).items()))
         values = _values(self.experiment.problem(plan), [record.point] * _NOISE_SAMPLES) if record.point else []
         return len({value for value in values if not math.isnan(value)}) > 1

@@ -38,6 +38,10 @@ def _on_one_set(study: Results, dataset: str, named: Namer) -> list[str]:
     sentences = [f"{text}."]
     if measure.sign * (mean - baseline) >= -1e-12:
         sentences.append(f"That is no better than the baseline, {measure.spell(baseline)}.")
+    runs = study.runs[study.runs.dataset == dataset]
+    if "violation" in runs and len(missed := runs.algorithm[runs.violation > 0].value_counts(sort=False)):
+        counts = [f"{counted(count, 'run')} of {named(name)}" for name, count in missed.items()]
+        sentences.append(f"No feasible point was found in {series(counts)}; such a run ranks below all that found one.")
     if len(summary) > 1:
         sentences += _tests(study, dataset, study.design.control or leader, summary.runs, named)
     return sentences

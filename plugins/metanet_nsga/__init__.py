@@ -21,7 +21,8 @@ class NSGA2(ParetoSearch):
 
     Left open by the source: crossover mixes each coordinate with probability ½, and a child that leaves the bounds is
     put on them. One coordinate in `dim` mutates, and at most every second one. A whole number that mutates moves by at
-    least one, and a choice is inherited whole or drawn anew. A child that equals its parent mutates again.
+    least one, and a choice is inherited whole or drawn anew. A child that equals its parent mutates again, and of
+    points with the same objectives only the newest counts as undominated.
 
     Attributes:
         size: The number of members, and of offspring in a generation.
@@ -31,7 +32,7 @@ class NSGA2(ParetoSearch):
         init_range: Starts in ± this, in place of the problem's range.
     """
 
-    size: int = setting(100, low=2, high=100_000)
+    size: int = setting(100, low=2, high=20_000)
     crossover: float = setting(0.9, low=0, high=1)
     crossover_eta: float = setting(15.0, low=0)
     mutation_eta: float = setting(20.0, low=0)

@@ -29,7 +29,17 @@ def survivors(f: Points, violation: Values, size: int) -> Rows:
 
 
 def ascending(values: Values) -> Rows:
-    return np.argsort(values, kind="mergesort")
+    """A stable argsort. For few values, counting those that come before each is quicker, since it has no branch."""
+    if len(values) > 500:
+        return np.argsort(values, kind="mergesort")
+    order, taken = np.empty(len(values), np.int64), np.zeros(len(values), np.int64)
+    for row in range(len(values)):
+        value, below = values[row], 0
+        for other in range(len(values)):
+            below += values[other] < value
+        order[below + taken[below]] = row
+        taken[below] += 1
+    return order
 
 
 def column(f: Points, rows: Rows, objective: int) -> Values:
@@ -55,30 +65,29 @@ def precedes(f: Points, a: int, b: int) -> bool:
     return False
 
 
-def front_numbers(f: Points, order: Rows) -> Rows:
-    """Each row joins the first front in which nothing dominates it, after Zhang and others' efficient sort."""
-    count, objectives = len(order), f.shape[1]
-    numbers, latest, before = np.empty(count, np.int64), np.full(count + 1, -1), np.empty(count, np.int64)
-    fronts = 0
+def front_numbers(f: Points, order: Rows) -> NDArray[np.int32]:
+    """A row's front is one past the last that holds a row as good in every objective.
+
+    Comparing all pairs without a branch, in SIMD registers, beats the cleverer sorts at the usual sizes.
+    """
+    numbers, covers = np.zeros(len(order), np.int32), np.empty(len(order), np.int32)
+    values = np.empty((f.shape[1], len(order)))
     for place, row in enumerate(order):
-        low, high = 0, fronts
-        while low < high:
-            middle = (low + high) // 2
-            rival = latest[middle]
-            while rival >= 0 and not dominates(f, order[rival], row):
-                # With two objectives, only a front's latest row can dominate a later one.
-                rival = before[rival] if objectives > 2 else -1
-            low, high = (middle + 1, high) if rival >= 0 else (low, middle)
-        numbers[place], before[place], latest[low], fronts = low, latest[low], place, max(fronts, low + 1)
+        for objective in range(f.shape[1]):
+            values[objective, place] = f[row, objective]
+    last = values[-1]
+    for place in range(len(order)):
+        for earlier in range(place):
+            covers[earlier] = (numbers[earlier] + 1) * (last[earlier] <= last[place])
+        for objective in range(1, len(values) - 1):  # The order has settled the first objective.
+            middle = values[objective]
+            for earlier in range(place):
+                covers[earlier] *= middle[earlier] <= middle[place]
+        highest = np.int32(0)
+        for earlier in range(place):
+            highest = max(highest, covers[earlier])
+        numbers[place] = highest
     return numbers
-
-
-def dominates(f: Points, a: int, b: int) -> bool:
-    no_worse, better = True, False
-    for objective in range(f.shape[1]):
-        no_worse &= f[a, objective] <= f[b, objective]
-        better |= f[a, objective] < f[b, objective]
-    return no_worse and better
 
 
 def crowding(f: Points, front: Rows) -> Values:

@@ -3,29 +3,36 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metanet.core.problems.arrays import Points
+from metanet.core.problems.arrays import Points, Vector
+from metanet.core.support.jit import compiled
 
 MOST_POINTS = 2_000
-_BETWEEN_SIFTINGS = 1_024
 
 
 class Archive:
-    """Collects minimized objectives. It sifts them at fixed counts, so that how a run is sliced changes nothing."""
+    """Collects points and their table. It sifts them at fixed counts, so that how a run is sliced changes nothing."""
 
     def __init__(self, dim: int, objectives: int) -> None:
-        self.x, self.f = [np.empty((0, dim))], [np.empty((0, objectives))]
-        self.room = _BETWEEN_SIFTINGS
+        self.x, self.tables = [np.empty((0, dim))], [np.empty((0, objectives + 1))]
+        self.room = self.between_siftings = max(256, min(2**18 // dim, 2**14 if objectives <= 3 else 2**10))
 
-    def add(self, x: Points, f: Points) -> None:
-        """Keeps the arrays themselves."""
-        while len(f):
-            count = min(self.room, len(f))
-            self.x.append(x[:count])
-            self.f.append(f[:count])
-            x, f, self.room = x[count:], f[count:], self.room - count
+    def add(self, x: Points, table: Points) -> None:
+        while len(x):
+            count = min(self.room, len(x))
+            self.x.append(x[:count].copy())
+            self.tables.append(table[:count].copy())
+            x, table, self.room = x[count:], table[count:], self.room - count
             if not self.room:
-                kept = sift(joined := np.concatenate(self.f), MOST_POINTS)
-                self.x, self.f, self.room = [np.concatenate(self.x)[kept]], [joined[kept]], _BETWEEN_SIFTINGS
+                kept_x, kept_table = best_of([self])
+                self.x, self.tables, self.room = [kept_x], [kept_table], self.between_siftings
+
+
+def best_of(archives: list[Archive]) -> tuple[Points, Points]:
+    """The feasible points that none dominates, and their table."""
+    table = np.concatenate([piece for archive in archives for piece in archive.tables])
+    usable = np.flatnonzero((table[:, -1] == 0) & np.isfinite(table).all(axis=1))
+    kept = usable[sift(table.take(usable, axis=0)[:, :-1], MOST_POINTS)]
+    return np.concatenate([piece for archive in archives for piece in archive.x]).take(kept, axis=0), table[kept]
 
 
 def sift(f: Points, most: int) -> NDArray[np.intp]:
@@ -36,17 +43,36 @@ def sift(f: Points, most: int) -> NDArray[np.intp]:
     if len(kept) <= most:
         return kept
     shares = unit_scaled(f[kept])
-    # Among the points of one cell, the one with the lowest sum is likely the nearest to the true front.
-    order, ends = shares.sum(axis=1).argsort(kind="stable"), shares.argmin(axis=0)
-    cells, multipliers = 1.2 * most ** (1 / (f.shape[1] - 1)), 1_000_003 ** np.arange(f.shape[1])
-    while len(order) + len(ends) > 0.75 * most and len(order) > 1:
-        cells *= 0.8
-        places = (shares[order] * cells).astype(np.int64) @ multipliers
-        order = order[np.sort(np.unique(places, return_index=True)[1])]
-    return kept[np.union1d(order, ends)]
+    return kept[np.union1d(_one_a_cell(shares, most - f.shape[1]), shares.argmin(axis=0))]
+
+
+@compiled
+def _one_a_cell(shares: Points, most: int) -> NDArray[np.intp]:
+    """Of the rows in a cell it keeps the one with the lowest sum, which is likely the nearest to the true front."""
+    slots, sums = 16 * most + 1, shares.sum(axis=1)
+    cells = 1.2 * most ** (1 / (shares.shape[1] - 1))
+    while True:
+        holders, count = np.full(slots, -1), 0
+        for row in range(len(shares)):
+            slot = 0
+            for share in shares[row]:
+                slot = (slot * 1_000_003 + int(share * cells)) % slots
+            count += holders[slot] < 0
+            if holders[slot] < 0 or sums[row] < sums[holders[slot]]:
+                holders[slot] = row
+        if count <= most:
+            return holders[holders >= 0]
+        cells *= 0.85
+
+
+def volume(f: Points, reference: Vector) -> float:
+    """The hypervolume of minimized objectives. Above five of them it is an estimate, since the cost explodes."""
+    import moocore
+
+    return float((moocore.hypervolume if f.shape[1] <= 5 else moocore.hv_approx)(f, ref=reference)) if len(f) else 0.0
 
 
 def unit_scaled(f: Points) -> Points:
     """Each objective from 0 at its lowest to 1 at its highest."""
-    spans = np.ptp(f, axis=0)
-    return (f - f.min(axis=0)) / np.where(spans > 0, spans, 1.0)
+    lows, highs = np.transpose([(column.min(), column.max()) for column in f.T])  # Far quicker than along an axis.
+    return (f - lows) / np.where(highs > lows, highs - lows, 1.0)

@@ -104,11 +104,12 @@ class Judge:
         return _tabulate(self.source, len(points), values, limits)
 
     def note(self, points: Points, table: Points) -> None:
-        """Keeps the best row, and the feasible ones for the front."""
+        """Keeps the best row, and all of them for the front."""
         values, violations, signs = table[:, :-1], table[:, -1], self.source.signs
         if self.archive is not None:
-            usable = np.isfinite(values.sum(axis=1)) & (violations == 0)
-            self.archive.add(points[usable], values[usable])
+            self.archive.add(points, table)
+        if self.best and not self.best.violation and table.item(table[:, 0].argmin(), 0) >= self.best.rank(signs[0])[1]:
+            return
         # A feasible point without a value ranks below the infeasible ones, which at least show the way.
         faults = np.where(np.isnan(values[:, 0]) & (violations == 0), np.inf, violations)
         lead = np.lexsort((values[:, 0], faults))[0]

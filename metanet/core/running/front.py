@@ -1,12 +1,13 @@
 """What a run with several objectives found."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core.optimizers.archive import MOST_POINTS, sift, unit_scaled
+from metanet.core.optimizers.archive import best_of, unit_scaled, volume
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, as_points
 from metanet.core.problems.problem import Problem
@@ -37,17 +38,15 @@ class Front:
         """For a problem with a `space`: each point as a dict."""
         return [*map(self.problem.space.decode, self.x)] if self.problem.space else None
 
-    @property
+    @cached_property
     def middle(self) -> int:
         """The index of the point nearest to the best of every objective, each scaled to the front's span."""
         return int((unit_scaled(self.f * self.problem.signs) ** 2).sum(axis=1).argmin())
 
     def hypervolume(self, reference: ArrayLike) -> float:
         """The volume between the front and a point that is worse in every objective. Larger is better."""
-        import moocore
-
         corner, signs = as_points(reference, self.problem.objectives, "reference")[0], self.problem.signs
-        return float(moocore.hypervolume(self.f * signs, ref=corner * signs)) if len(self) else 0.0
+        return volume(self.f * signs, corner * signs)
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Draws each pair of objectives, and saves the figure if `path` is given."""
@@ -57,8 +56,6 @@ class Front:
 
 
 def front_of(tracker: Tracker) -> Front:
-    problem, archives = tracker.source, [each.judge.archive for each in tracker.family() if each.judge]
-    x, f = (np.concatenate([piece for each in archives for piece in getattr(each, name)]) for name in "xf")
-    kept = sift(f, MOST_POINTS)
-    kept = kept[np.lexsort(f[kept].T[::-1])]
-    return Front(x[kept], f[kept] * problem.signs, problem)
+    x, table = best_of([each.judge.archive for each in tracker.family() if each.judge and each.judge.archive])
+    order = np.argsort(table[:, 0], kind="stable")
+    return Front(x[order], table[order, :-1] * tracker.source.signs, tracker.source)

@@ -12,6 +12,7 @@ from metanet.core.support.costs import LOOK
 
 _WORK_PER_LOOK = 24
 _LEAST_STEP = 20
+_NOBODY = Population.empty(0)
 
 
 class Monitor:
@@ -34,9 +35,9 @@ class Monitor:
         self._work = 0.0
 
     def look(
-        self, tracker: Tracker, found: Finding | None, population: Population, seconds: float, validate: bool = True
+        self, tracker: Tracker, found: Finding | None, members: Population | None, seconds: float, validate: bool = True
     ) -> Progress:
-        """Scores the population on validation, adds a row to the history, and sets `next_look`."""
+        """Scores any members on validation, adds a row to the history, and sets `next_look`."""
         evaluations, sign, source = tracker.evaluations, tracker.sign, tracker.source
         x, f, violation = (found.x, found.values[0], found.violation) if found else (None, math.nan, math.inf)
         shown = f if violation == 0 and not (source.noisy and found and found.standard_error is None) else math.nan
@@ -45,7 +46,8 @@ class Monitor:
             self.compared_at = evaluations
             if found and found.rank(sign) < self.lowest and not (source.has_validation and violation == 0):
                 self.improved_at, self.lowest = evaluations, found.rank(sign)
-        self.first, population = self.first or tracker.finding, tracker.reported(population.including(tracker.best))
+        self.first = self.first or tracker.finding
+        population = _NOBODY if members is None else tracker.reported(members.including(tracker.best))
         errors = None
         if validate and source.has_validation and violation == 0 and len(population.f):
             errors = self._validate(tracker, population)

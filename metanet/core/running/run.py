@@ -150,6 +150,7 @@ class Run:
         longest = _SLICE_SECONDS if workers is None or workers.executor else WINDOW / 2
         length, earlier, began = least, search.seconds, clock()
         evaluations, now = tracker.evaluations, began
+        is_watched = self.callback is not None or tracker.source.has_validation or tracker.source.costs is not None
         stopped = rules.met_by_search(search.monitor) or rules.met_by_spending(evaluations, 0.0)
         while not stopped and not interrupt.pressed:
             look_at, steady = max(evaluations + 1, rules.next_look(search.monitor)), search.optimizer.steady_for()
@@ -166,7 +167,8 @@ class Run:
             length = least if n == steady else max(least, min(8 * length, int(n * allowed / max(now - before, 1e-7))))
             seen = None
             if evaluations == look_at:
-                seen = search.monitor.look(tracker, search.finding, _population(search.optimizer), search.seconds)
+                population = _population(search.optimizer) if is_watched else None
+                seen = search.monitor.look(tracker, search.finding, population, search.seconds)
                 wish = self.callback(seen) if self.callback is not None else None
                 stopped = "callback" if _is_one(wish) else rules.met_by_search(search.monitor)
             stopped = stopped or rules.met_by_spending(evaluations, now - began)

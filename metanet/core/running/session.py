@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metanet.core.optimizers import specs
-from metanet.core.problems.arrays import Points, Population, as_limits, as_points, as_rows
+from metanet.core.problems.arrays import Points, as_limits, as_points, as_rows
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.running.result import Result
 from metanet.core.running.run import Run
@@ -180,7 +180,7 @@ class Session:
         news, search = self._relay.questions.get(), self._run.search
         self._waiting, search.seconds = False, clock() - self._began
         if search.tracker.evaluations >= search.monitor.next_look:
-            search.monitor.look(search.tracker, search.finding, Population.empty(self._relay.dim), search.seconds)
+            search.monitor.look(search.tracker, search.finding, None, search.seconds)
         if isinstance(news, np.ndarray):
             self._batch = news
         elif news is None:
