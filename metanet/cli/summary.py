@@ -43,11 +43,14 @@ def _verdict(report: dict[str, Any]) -> list[str]:
     interval = "" if score["interval"] is None else " (95% interval {} to {})".format(*map(figure, score["interval"]))
     r2 = f", R² {report['test']['r2']:.3g}" if report["test"].get("r2") is not None else ""
     constant = {"rmse": "the mean", "error_pct": "the commonest class"}.get(score["name"], "the best single class")
-    return [
+    lines = [
         f"Test {_NAMES[score['name']]}: {figure(score['test'])}{interval}{r2}, on {report['test']['rows']:,} rows",
         f"Baseline, always {constant}: {figure(score['baseline'])}",
-        *([f"Baseline, the previous value: {figure(score['previous'])}"] if "previous" in score else []),
     ]
+    if "previous" in score:
+        lines.append(f"Baseline, the previous value: {figure(score['previous'])}")
+        lines.append("The interval is for the period tested. If the series drifts, a later one can differ by more.")
+    return lines
 
 
 def _shape(model: Model) -> str:
