@@ -31,12 +31,17 @@ class GreyWolves(Swarm):
 
     def ask(self) -> Points:
         a = 2 * (1 - self.progress())
-        moved = np.zeros_like(self.x)
+        steps, draws = np.zeros_like(self.x), np.empty((2, *self.x.shape))
         for leader in self.leaders.x:
-            r1, r2 = self.rng.random((2, *self.x.shape))
-            A, C = 2 * a * r1 - a, 2 * r2
-            moved += leader - A * np.abs(C * leader - self.x)
-        return moved / 3
+            # In place, since making arrays of this size costs more than their arithmetic.
+            A, D = self.rng.random(out=draws)
+            A -= 0.5  # A / 2a
+            D *= 2 * leader  # C·leader
+            D -= self.x
+            A *= np.abs(D, out=D)
+            steps += A
+        steps *= 2 * a / 3
+        return np.subtract(self.leaders.x.mean(axis=0), steps, out=steps)
 
     def cutoff(self) -> float:
         return self.leaders.f[-1]

@@ -21,8 +21,8 @@ class Draws:
     def __init__(self, *arrays):
         self.arrays = list(arrays)
 
-    def random(self, size, **_):
-        return np.reshape(np.array(self.arrays.pop(0), float), size)
+    def random(self, size=None, out=None):
+        return np.reshape(np.array(self.arrays.pop(0), float), size or out.shape)
 
     standard_normal = random
 
