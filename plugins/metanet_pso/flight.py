@@ -1,4 +1,4 @@
-"""The velocity update, compiled: in NumPy it would cost more than scoring a small network."""
+"""A swarm's updates, compiled: in NumPy they would cost more than scoring a small network."""
 
 import numpy as np
 
@@ -32,3 +32,17 @@ def fly(
             # A speed that dies away would end up subnormal, and slow.
             velocity[particle, index] = speed if abs(speed) > 1e-290 else 0.0
             position[particle, index] = x + speed
+
+
+@compiled
+def remember(own_best: Points, own_values: Values, position: Points, values: Values) -> tuple[bool, bool]:
+    """Updates each particle's own best. Returns whether the leader has kept the lead, and whether it improved."""
+    assert own_best.shape == position.shape and len(own_values) == len(values) == len(position)
+    leader = own_values.argmin()
+    improved = values[leader] < own_values[leader]
+    for particle in range(len(position)):
+        if values[particle] < own_values[particle]:
+            own_values[particle] = values[particle]
+            for index in range(position.shape[1]):
+                own_best[particle, index] = position[particle, index]
+    return own_values.argmin() == leader, improved

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metanet import Points, PopulationSearch, Values, setting
-from metanet_pso.flight import fly
+from metanet_pso.flight import fly, remember
 
 
 @dataclass
@@ -39,7 +39,10 @@ class ParticleSwarm(PopulationSearch):
     max_speed: float | None = setting(None, above=0)
     init_range: float | None = setting(None, above=0)
 
+    transient = ("fly", "remember")
+
     def setup(self) -> None:
+        self.fly, self.remember = fly.current(), remember.current()
         self.scatter(self.particles, self.init_range)
         self.position, self.velocity = self.x.copy(), np.zeros_like(self.x)
         self.radius = 0.0
@@ -53,7 +56,7 @@ class ParticleSwarm(PopulationSearch):
 
     def ask(self) -> Points:
         rules = self.current_inertia(), float(self.c1), float(self.c2), float(self.max_speed or np.inf), self.radius
-        fly(self.position, self.velocity, self.x, self.f, rules, self.draw_key())
+        self.fly(self.position, self.velocity, self.x, self.f, rules, self.draw_key())
         # Stopping on a bound would gather every particle's best there, and then nothing could draw them off it.
         if (bounced := self.problem.mirror(self.position)) is not None:
             np.putmask(self.velocity, bounced, 0.0)
@@ -63,7 +66,7 @@ class ParticleSwarm(PopulationSearch):
         return self.f
 
     def tell(self, x: Points, f: Values) -> None:
-        self.keep_better(x, f)
+        self.remember(self.x, self.f, x, f)
 
 
 @dataclass
@@ -94,12 +97,10 @@ class GuaranteedConvergenceSwarm(ParticleSwarm):
         self.radius, self.success_run, self.failure_run = float(self.rho), 0, 0
 
     def tell(self, x: Points, f: Values) -> None:
-        leader = int(self.f.argmin())
-        gains = f.item(leader) < self.f.item(leader)
-        self.keep_better(x, f)
-        if int(self.f.argmin()) != leader:
+        kept_the_lead, improved = self.remember(self.x, self.f, x, f)
+        if not kept_the_lead:
             self.success_run = self.failure_run = 0
-        elif gains:
+        elif improved:
             self.success_run, self.failure_run = self.success_run + 1, 0
         else:
             self.success_run, self.failure_run = 0, self.failure_run + 1
