@@ -11,6 +11,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 # The library that each needs, and the range of its last figure. Guessing loses about 50 on iris, and errs on 50%.
 EXPECTED = {
     "hybrid": ("metanet", 0, 1),
+    "choose_inputs": ("metanet", 0, 20),
+    "tune_estimator": ("sklearn", 0.9, 1),
     "deap_toolbox": ("deap", 0, 10),
     "pymoo_both_ways": ("pymoo", 0, 5),
     "torch_convolutional": ("torch", 0, 10),

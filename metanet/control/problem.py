@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from metanet.control.fused.programs import Programs, trace
 from metanet.control.policy import Design, Policy
+from metanet.control.race import Race
 from metanet.control.simulator import Simulator, mixed
 from metanet.control.survey import Survey, survey
 from metanet.control.tasks import SimulatorEnvironment, Task
@@ -56,6 +57,7 @@ class ControlProblem(Problem):
         compiled: With False, a `Simulator` runs as plain Python, where `print` and a debugger work.
     """
 
+    default_algorithm = Race
     is_network = noisy = maximize = True
     tolerance = 1e-4
 

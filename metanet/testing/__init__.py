@@ -1,4 +1,4 @@
-"""The conformance kit: fifteen laws that every optimizer must keep. `metanet check` runs them too.
+"""The conformance kit: the laws that every optimizer must keep. `metanet check` runs them too.
 
 import metanet.testing
 

@@ -1,4 +1,4 @@
-"""The fifteen laws. Each function's docstring states its law."""
+"""The laws. Each function's docstring states its law."""
 
 import itertools
 import logging
@@ -22,7 +22,7 @@ from metanet.core.running.run import minimize
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 from metanet.testing import resuming
-from metanet.testing.probes import Probe, Valley, network, outcome
+from metanet.testing.probes import Noisy, Probe, TwoBowls, Valley, network, outcome
 from metanet.testing.verdicts import Law, Violation, require
 
 BUDGET = 403
@@ -132,9 +132,7 @@ def survives_exceptions(optimizer: Optimizer) -> None:
 def resumes(optimizer: Optimizer) -> None:
     """A run resumed from its checkpoint, in a new process, equals the unbroken run. A finished run can be extended."""
     for problem in (Valley(), network()):
-        whole, pieces = (_drive(problem, optimizer, cuts) for cuts in ([300], [1, 2, 7, 40] * 6))
-        same = all(map(np.array_equal, whole, pieces))
-        require(same, "One call of advance(300) leaves another population than 24 calls that add up to 300.")
+        _require_same_in_pieces(problem, optimizer)
     if any(part.refuses_checkpoints for part in resuming.parts(optimizer)):
         probe = Probe()
         refused = _refusal(lambda: _run(probe, optimizer, checkpoint="refused.ckpt"))
@@ -232,6 +230,64 @@ def leaves_no_trace(optimizer: Optimizer) -> None:
     written = [path.name for path in Path().iterdir()]
     require(not written, f"It wrote {', '.join(written)} in the working folder.")
     require(not root.handlers and (root.level, root.manager.disable) == before, "It configured the root logger.")
+
+
+@law("It needs `tell` to get the very points that it asked for, or cannot take a coordinate in which all points agree.")
+def whole_numbers(optimizer: Optimizer) -> None:
+    """With integers, only whole numbers are evaluated there, and the search goes on."""
+    for integers in ([0, 3], range(5)):
+        result = _run(probe := Probe(integers=integers), optimizer)
+        points = np.array(probe.points)
+        require(not (points[:, integers] % 1).any(), "It evaluated a fraction where a whole number was declared.")
+        require(result.f == min(probe.values), f"With integers, it reported {result.f}, not the lowest value.")
+        require(np.isfinite(result.population.x).all(), "With integers, its points became NaN or inf.")
+    _require_same_in_pieces(Probe(integers=[0, 3]), optimizer)
+
+
+@law("It reads values through `problem.source`, or offers the tracker values of its own making.")
+def keeps_constraints(optimizer: Optimizer) -> None:
+    """With constraints, it reports the best feasible point that it met, and holds it above any infeasible one."""
+    result = _run(probe := Probe(constraints=lambda x: x[1:3] * [-1, 1]), optimizer, x0=[0, 1, -1, 0, 0])
+    lowest = min(value for x, value in zip(probe.points, probe.values, strict=True) if x[1] >= 0 >= x[2])
+    require(result.feasible and result.f == lowest, f"It reported {result.f}; the best feasible value was {lowest}.")
+    first = result.population.x[0]
+    require(first[1] >= 0 >= first[2], "Its population ranks an infeasible point above a feasible one.")
+
+
+@law("It needs a best value that never rises. Under noise, `best` and the members' values are renewed.")
+def bears_noise(optimizer: Optimizer) -> None:
+    """Under noise, the budget is exact, and the reported value is the mean of fresh values of the reported point."""
+    result = _run(probe := Noisy(), optimizer, x0=probe.centre)
+    require(len(probe.values) == BUDGET, f"Under noise, a budget of {BUDGET} made {len(probe.values)} calls.")
+    fresh = len([*itertools.takewhile(lambda x: np.array_equal(x, result.x), reversed(probe.points))])
+    means = (np.mean(probe.values[-count:]) for count in range(2, fresh + 1))
+    require(any(math.isclose(result.f, mean) for mean in means), f"{result.f} is no mean of the last values.")
+    _require_same_in_pieces(Noisy(), optimizer)
+
+
+@law("It sets `several_objectives` but learns from one of them, or from none. Subclass `ParetoSearch`.")
+def several_objectives(optimizer: Optimizer) -> None:
+    """With several objectives, it refuses before spending, or else its front beats random search's."""
+    problem, budget = TwoBowls(), 3000
+    try:
+        front = _run(problem, optimizer, budget).front
+    except MetanetError as error:
+        require(not problem.calls and "objective" in str(error), f"With two objectives, it failed: {error}")
+        return
+    assert front is not None
+    beaten = any((front.f >= values).all(axis=1)[(front.f != values).any(axis=1)].any() for values in problem.feasible)
+    require(not beaten, "A point of its front is dominated by another that it evaluated.")
+    draws = np.random.default_rng(0).uniform(-5, 5, (budget, problem.dim))
+    by_chance = _run(TwoBowls(), optimizer, budget, x0=np.column_stack([draws[:, :4], draws[:, 4].round()])).front
+    ours, bar = (each.hypervolume([25, 25]) if each else 0.0 for each in (front, by_chance))
+    require(ours > 1.15 * bar, f"Its front has a hypervolume of {ours:.3g}, and random search's has {bar:.3g}.")
+    _require_same_in_pieces(TwoBowls(), optimizer)
+
+
+def _require_same_in_pieces(problem: Problem, optimizer: Optimizer) -> None:
+    whole, pieces = (_drive(problem, optimizer, cuts) for cuts in ([300], [1, 2, 7, 40] * 6))
+    same = all(map(np.array_equal, whole, pieces))
+    require(same, "One call of advance(300) leaves another population than 24 calls that add up to 300.")
 
 
 def _run(problem: Problem, optimizer: Optimizer, budget: int = BUDGET, seed: int | None = 0, **options: Any) -> Result:

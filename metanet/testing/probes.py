@@ -1,5 +1,6 @@
 """The problems that the laws run on."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -26,12 +27,20 @@ class Probe(FunctionProblem):
         dim: int = 5,
         bounds: Any = (-5, 5),
         init_range: Any = None,
+        **kind: Any,
     ) -> None:
         self.distort, self.centre = distort, CENTRE[:dim]
         self.points: list[Vector] = []
         self.values: list[float] = []
         super().__init__(
-            self._logged, dim, bounds, init_range=init_range, gradient=self._slope, residuals=self._offset, name="probe"
+            self._logged,
+            dim,
+            bounds,
+            init_range=init_range,
+            gradient=self._slope,
+            residuals=self._offset,
+            name="probe",
+            **kind,
         )
 
     def sphere(self, x: Vector) -> float:
@@ -62,6 +71,33 @@ class Valley(Probe):
         z = x - self.centre
         floor = z[1:] - z[:-1] ** 2
         return 2e-4 * z + np.append(0, 2 * floor) - np.append(4 * z[:-1] * floor, 0)
+
+
+class Noisy(Probe):
+    """Its noise repeats for one key, so that runs on it can be compared bit for bit."""
+
+    def __init__(self) -> None:
+        super().__init__(noisy=True)
+
+    def _logged(self, x: Vector, key: int = 0) -> float:
+        self.points.append(x)
+        self.values.append(self.sphere(x) + math.sin(key % 2**20 + 1e3 * x.sum()))
+        return self.values[-1]
+
+
+class TwoBowls(FunctionProblem):
+    """Two objectives, a whole number and a constraint. It logs the objectives of each feasible point."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.feasible: list[tuple[float, float]] = []
+        super().__init__(self._logged, 5, (-5, 5), integers=[4], objectives=2, constraints=lambda x: x[0] - 1)
+
+    def _logged(self, x: Vector) -> tuple[float, float]:
+        values = float(np.sum((x - CENTRE[:5]) ** 2)), float(np.sum((x - CENTRE[:5] + 2) ** 2))
+        self.calls += 1
+        self.feasible += [values] if x[0] <= 1 else []
+        return values
 
 
 @cache

@@ -46,6 +46,16 @@ def test_a_population_does_not_stick_to_a_bound(algorithm):
     assert max(minimize(bowl([3] * 10, (-5, 5)), algorithm, budget=6_000, seed=seed).f for seed in range(4)) < 0.1
 
 
+def test_a_flat_coordinate_on_an_open_side_causes_no_restarts():
+    problem = FunctionProblem(lambda x: ((x[:, :3] - 0.5) ** 2).sum(axis=1), 6, (0, None), vectorized=True)
+    assert max(minimize(problem, "de", budget=8_000, seed=seed).f for seed in range(4)) < 1e-20
+
+
+def test_a_plateau_along_an_open_side_is_crossed():
+    problem = FunctionProblem(lambda x: -min(x[0] // 500, 9), 1, (0, None))
+    assert minimize(problem, "de", budget=6_000, seed=0, x0=[0.99]).f == -9
+
+
 def test_random_search_follows_an_open_side():
     assert minimize(bowl([3000], (0, None)), "random", budget=3_000, seed=0).f < 30**2
 

@@ -36,7 +36,7 @@ MISTAKES = {
     "not True or False": lambda: FunctionProblem(never, 2, constraints=lambda x: [x[0] < 1]),
     "constraints must return real numbers": lambda: FunctionProblem(never, 2, constraints=lambda x: None),
     "a row for each point": lambda: FunctionProblem(
-        never, 2, vectorized=True, constraints=lambda x: x.ravel()[:1] * [1, 1]
+        never, 2, vectorized=True, constraints=lambda x: [x[:, 0], x[:, 1]]
     ),
     "one for each of 2 objectives": lambda: FunctionProblem(never, 2, objectives=2, maximize=[True]),
     "only one objective": lambda: FunctionProblem(never, 2, objectives=2, noisy=True),

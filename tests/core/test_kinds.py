@@ -153,6 +153,7 @@ KINDS = {
         ("front", "islands(nsga2(size=20), nsga2(size=15))"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:No feasible point")
 def test_checkpoints_threads_and_executors_change_nothing(kind, algorithm, tmp_path):
     def run(**options):
         result = minimize(KINDS[kind](), algorithm, budget=700, seed=0, **options)

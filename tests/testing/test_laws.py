@@ -157,6 +157,37 @@ class ConfiguresLogging(Sound):
         logging.basicConfig()
 
 
+class NeedsItsOwnPoints(Sound):
+    def ask(self):
+        self.asked = super().ask()
+        return self.asked.copy()
+
+    def tell(self, x, f):
+        self.asked.tolist().index(np.where(abs(x[0]) < 5, x[0], self.asked[0]).tolist())
+
+
+class IgnoresConstraints(Sound):
+    def tell(self, x, f):
+        self.problem.offer(x[0], self.problem.source.sphere(x[0]))
+
+
+class NeedsAFallingBest(Sound):
+    lowest = np.inf
+
+    def ask(self):
+        assert self.best.f <= self.lowest
+        self.lowest = self.best.f
+        return super().ask()
+
+
+class FollowsOneObjective(metanet.ParetoSearch):
+    def ask(self):
+        return self.rng.normal(self.best.x, 0.01, (10, self.problem.dim))
+
+    def tell(self, x, f, violation):
+        pass
+
+
 BROKEN = [
     (1, Peeks, "made 1103 calls"),
     (2, OwnGenerator, "seed 0 differ"),
@@ -178,11 +209,15 @@ BROKEN = [
     (14, Blind, "did not get below"),
     (15, KeepsALog, "wrote search.log"),
     (15, ConfiguresLogging, "root logger"),
+    (16, NeedsItsOwnPoints, "not in list"),
+    (17, IgnoresConstraints, "ranks an infeasible point above"),
+    (18, NeedsAFallingBest, "AssertionError"),
+    (19, FollowsOneObjective, "hypervolume"),
 ]
 
 
 def test_each_law_has_an_optimizer_that_breaks_it():
-    assert {number for number, *_ in BROKEN} == {law.number for law in LAWS} == set(range(1, 16))
+    assert {number for number, *_ in BROKEN} == {law.number for law in LAWS} == set(range(1, 20))
 
 
 @pytest.mark.parametrize(("number", "broken", "evidence"), BROKEN)

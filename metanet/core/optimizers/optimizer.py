@@ -140,14 +140,17 @@ def spend(optimizer: Optimizer, tracker: Tracker, n: int) -> None:
         # Fixed counts, so that how a run is sliced changes nothing, and far enough apart for a search to move.
         interval = 100 + 20 * tracker.dim
         step = min(n, interval - before % interval) if tracker.may_widen else n
-        tracker.allow(step)
-        optimizer.advance(step)
+        tracker.allow(step := 1 if tracker.pressing else step)
+        if not tracker.pressing:
+            optimizer.advance(step)
+        elif tracker.try_edge():
+            optimizer.carry_on(Population.empty(tracker.dim).including(tracker.best))
         if (spent := tracker.evaluations - before) != step:
             raise MetanetError(
                 f"{optimizer.name}.advance({step}) spent {spent} evaluations; it must spend exactly {step}."
             )
-        if tracker.may_widen and (before + step) % interval == 0 and tracker.widen():
-            optimizer.carry_on(Population.empty(tracker.dim).including(tracker.best))
+        if tracker.may_widen and (before + step) % interval == 0:
+            tracker.check_range()
         n -= step
 
 

@@ -1,6 +1,6 @@
 """The problem as an optimizer sees it. Budgets, bounds, NaN and the best point so far are handled here, once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,9 @@ class Tracker:
     )
     judge: Judge | None = None
     rounding: Rounding | None = None
+    pressing: Sequence[int] = ()
+    _wider: Box | None = None
+    _reach = 1.0
 
     def __init__(
         self, source: Problem, label: str, workers: Workers | None = None, seed: object = 0, scale: Scale | None = None
@@ -204,13 +207,29 @@ class Tracker:
         self._searched = (low.copy(), high.copy()) if self.may_widen and own is None else None
         return bounds.with_whole_ends(self.source, (low.copy(), high.copy()))
 
-    def widen(self) -> bool:
-        """Widens `search_range` if the best point has outgrown it, and says whether it did."""
-        wider = (
-            self._searched and self._best and self.bounds and bounds.widened(self._searched, self._best.x, self.bounds)
-        )
-        self._widened = wider or self._widened
-        return bool(wider)
+    def check_range(self) -> None:
+        """Notes the coordinates in which the best point presses on an open edge of `search_range`."""
+        if self._searched and self._best and self.bounds:
+            self._wider = bounds.widened(self._searched, self._best.x, self.bounds)
+            self.pressing = np.flatnonzero(np.not_equal(self._wider, self._searched).any(axis=0)).tolist()
+
+    def try_edge(self) -> bool:
+        """Spends one evaluation beyond such an edge. After the last, widens the range and says whether it did.
+
+        The best point may wander to the edge of a coordinate that makes no difference: no reason to start over.
+        """
+        (index, *self.pressing), best, searched, wider = self.pressing, self._best, self._searched, self._wider
+        assert searched and wider
+        (low, high), x = (side[index] for side in wider), np.mean(searched, axis=0) if best is None else best.x.copy()
+        x[index] += self._reach * ((low if low < searched[0][index] else high) - x[index])
+        if self.evaluate(x)[0] == (best and best.f):
+            wider[0][index], wider[1][index] = searched[0][index], searched[1][index]
+        if self.pressing:
+            return False
+        grows = not np.array_equal(wider, searched)
+        # It may be a plateau that ends further out.
+        self._reach, self._widened = (1.0, wider) if grows else (min(8 * self._reach, 1e12), self._widened)
+        return grows
 
     def mirror(self, x: Points) -> NDArray[np.bool_] | None:
         """Folds `x`, (n, dim), back in at the bounds, in place. Returns which coordinates moved, if any did."""

@@ -44,7 +44,7 @@ class Population(NamedTuple):
 
     def including(self, point: Point | None) -> "Population":
         """This population, with `point` added unless a member is as good."""
-        if point is None or (len(self.f) and self.f.min() <= point.f):
+        if point is None or (len(self.f) and self.f.item(self.f.argmin()) <= point.f):
             return self
         return Population.join(self, Population(point.x[None], np.array([point.f])))
 
@@ -68,7 +68,7 @@ def as_rows(returned: Any, count: int, width: int | None, source: str) -> Points
         return returned
     numbers, shape = as_numbers(returned, None, source), np.shape(_real(returned))
     # With a row for each objective in place of each point, the count would be right and the values wrong.
-    is_turned = count > 1 and width != 1 and shape[:1] != (count,)
+    is_turned = width != 1 and (count > 1 or len(shape) > 1) and shape[:1] != (count,)
     if is_turned or numbers.size != count * (width or numbers.size // count):
         wanted = f"{count} number{'s' * (count != 1)}" if width == 1 else f"the shape ({count}, {width or 'k'})"
         raise MetanetError(f"{source} must return {wanted}, a row for each point, but returned the shape {shape}.")

@@ -43,16 +43,14 @@ def with_whole_ends(problem: Problem, searched: Box) -> Box:
     return low - margin * (low == floor), high + margin * (high == ceiling)
 
 
-def widened(searched: Box, best: Vector, bounds: Box) -> Box | None:
-    """A range eight times as long in each open coordinate where `best` presses on its edge, or None if none is."""
+def widened(searched: Box, best: Vector, bounds: Box) -> Box:
+    """The range, eight times as long in each open coordinate where `best` presses on its edge."""
     (low, high), is_open = searched, open_coordinates(bounds) & (np.abs(best) < 1e150)
     margin = 0.1 * (high - low)
     down, up = (
         is_open & (best < low + margin) & (low > bounds[0]),
         is_open & (best > high - margin) & (high < bounds[1]),
     )
-    if not (down | up).any():
-        return None
     wider = np.where(down, high - 8 * (high - best), low), np.where(up, low + 8 * (best - low), high)
     return np.maximum(wider[0], bounds[0]), np.minimum(wider[1], bounds[1])
 

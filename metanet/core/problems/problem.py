@@ -41,6 +41,8 @@ class Problem(ABC):
     choices: NDArray[np.intp] = np.arange(0)
     #: The names and kinds of the coordinates, if they have any.
     space: Space | None = None
+    #: What `minimize` runs when it is given no algorithm, in place of the general default.
+    default_algorithm: Any = None
     #: Tells this problem from others of its class and shape.
     name: str | None = None
     #: The relative difference that rounding may make between two values of one point.

@@ -16,7 +16,8 @@ _REMEMBERED = 2**13
 class Rounding:
     """Three rules, which need nothing of the search but that it learns from the points that it is told.
 
-    1. A coordinate rounds up with the probability of its fraction, so steps of any size get somewhere.
+    1. A coordinate within a quarter of a whole number takes it. Further out it goes either way, the nearer more often.
+       So small steps get somewhere, and a search that has settled is not disturbed.
     2. One that has kept its value for many points in a row moves by one, or to any other choice.
     3. While most points repeat recent ones, those that do move likewise. Under noise a repeat is worth its cost.
     """
@@ -57,7 +58,7 @@ def _round(
         point = points[row]
         for index in integers:
             (chance, way), draws = uniform_pair(key, draws), draws + 1
-            value = min(max(np.floor(point[index] + chance), box[0, index]), box[1, index])
+            value = min(max(np.floor(point[index] + 0.25 + 0.5 * chance), box[0, index]), box[1, index])
             point[index] = value + 0.0
             held[1, index] = held[1, index] + 1 if value == held[0, index] else 0
             held[0, index] = value

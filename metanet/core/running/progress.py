@@ -16,7 +16,8 @@ def new_bar(**options: Any) -> Any:
 class ProgressBar:
     """Counts evaluations on stderr, with a note on how the search is doing."""
 
-    def __init__(self, label: str, budget: int | None, done: int = 0) -> None:
+    def __init__(self, label: str, budget: int | None, done: int = 0, is_score: bool = False) -> None:
+        self._words = ("best", "validation") if is_score else ("best loss", "validation error")
         self._bar = new_bar(desc=label, total=budget, initial=done, unit="eval", unit_scale=True, miniters=0)
 
     def show(self, evaluations: int, progress: Progress | None) -> None:
@@ -25,8 +26,8 @@ class ProgressBar:
         self._bar.update(evaluations - self._bar.n)
 
     def note(self, loss: float, error: float | None) -> None:
-        validation = "" if error is None else f", validation error {error:.4g}"
-        self._bar.set_postfix_str(f"best loss {loss:.5g}{validation}", refresh=False)
+        validation = "" if error is None else f", {self._words[1]} {error:.4g}"
+        self._bar.set_postfix_str(f"{self._words[0]} {loss:.5g}{validation}", refresh=False)
 
     def close(self) -> None:
         self._bar.close()

@@ -104,7 +104,7 @@ def minimize(
         if progress:
             from metanet.core.running.progress import ProgressBar
 
-            run.bar = stack.enter_context(closing(ProgressBar(optimizer.name, rules.budget, done)))
+            run.bar = stack.enter_context(closing(ProgressBar(optimizer.name, rules.budget, done, rules.sign < 0)))
         with nullcontext() if file is None else termination_as_interrupt():
             return run.finish()
 

@@ -9,6 +9,7 @@ from metanet.core.optimizers import specs
 from metanet.core.optimizers.judge import Finding
 from metanet.core.optimizers.optimizer import Optimizer, spend
 from metanet.core.optimizers.tracker import Tracker
+from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Points, Population, as_points
 from metanet.core.problems.problem import Problem
 from metanet.core.running.estimating import Reviews
@@ -21,7 +22,8 @@ _SURVEY = 8
 
 
 def optimizer_for(problem: Problem, algorithm: specs.Algorithm | None) -> Optimizer:
-    return specs.get(("nsga2" if problem.objectives > 1 else "default") if algorithm is None else algorithm)
+    default = problem.default_algorithm or ("nsga2" if problem.objectives > 1 else "default")
+    return specs.get(default if algorithm is None else algorithm)
 
 
 def warm_start(x0: Any, problem: Problem) -> Points:
@@ -55,7 +57,8 @@ class Search:
         self.tracker = tracker = Tracker(problem, optimizer.name, workers, seed)
         self.optimizer, self.monitor, self.starts, self.seconds = optimizer, Monitor(), x0, 0.0
         if problem.has_constraints and problem.objectives == 1:
-            survey = np.random.default_rng([seed, 1]).uniform(*tracker.search_range(), (_SURVEY, problem.dim))
+            low, high = bounds.with_whole_ends(problem, bounds.start_range(problem, None, 1.0))
+            survey = np.random.default_rng([seed, 1]).uniform(low, high, (_SURVEY, problem.dim))
             self.starts = np.concatenate([x0, survey])
         self.start_table = np.empty((0, problem.objectives + 1))
         if len(self.starts):
