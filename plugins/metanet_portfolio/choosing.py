@@ -26,7 +26,7 @@ def recipe(problem: Problem, budget: int) -> str:
     if problem.is_network:
         return "portfolio(pgpe, cma_es)"
     if dim > LARGE:
-        return "portfolio(brent_step(points=16), pgpe, cma_es)"
+        return _after_opening("portfolio(brent_step(points=16), pgpe, cma_es)", dim, budget)
     # Descents stop at the first constraint or flat step. They are worth it only while a population has too little time.
     if _is_smooth(problem) or budget < 300 * dim:
         return _race(problem, budget)
@@ -45,8 +45,12 @@ def _race(problem: Problem, budget: int) -> str:
     # With time for `cma_es` to finish, a descent that only creeps should give way to it sooner.
     memory = 0.25 if budget >= 1_000 * dim else 0.1
     race = f"portfolio({', '.join(descents)}, brent_step, {_cma_es(dim, budget)}, shares={shares}, memory={memory})"
+    return race if has_gradient else _after_opening(race, dim, budget)
+
+
+def _after_opening(race: str, dim: int, budget: int) -> str:
     opening = OPENING * dim
-    return race if has_gradient else f"chain(brent_step, {race}, shares=[{opening}, {max(1, budget - opening)}])"
+    return f"chain(brent_step(points=8), {race}, shares=[{opening}, {max(1, budget - opening)}])"
 
 
 def _cma_es(dim: int, budget: int, ask_mean: bool = False) -> str:
