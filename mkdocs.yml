@@ -28,6 +28,7 @@ nav:
       - minimize.md
       - networks.md
       - problems.md
+      - choosing.md
       - algorithms.md
       - hybrids.md
       - plugins.md
