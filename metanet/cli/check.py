@@ -6,7 +6,7 @@ import click
 @click.command()
 @click.argument("spec")
 def check(spec: str) -> None:
-    """Test an algorithm against the fifteen laws that every optimizer must keep.
+    """Test an algorithm against the laws that every optimizer must keep.
 
     SPEC is a name or a spec, such as "chain(cuckoo, lbfgs)". Exits 1 if a law is broken. It also measures centre bias,
     which flatters an algorithm on test functions but breaks no law.
