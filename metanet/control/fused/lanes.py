@@ -44,12 +44,8 @@ def _play(start: int, step: int, memory: Any, first_weight: int, points: Points,
                     totals[jobs[lane]], jobs[lane] = memory[TOTAL, lane], -1
                     steps += int(memory[TIME, lane])
                 if given < len(totals):
-                    jobs[lane], owners[lane], seed_bits[lane], memory[STARTING, lane] = (
-                        given,
-                        candidate,
-                        seeds[episode],
-                        1,
-                    )
+                    jobs[lane], owners[lane] = given, candidate
+                    memory[STARTING, lane], seed_bits[lane] = 1, seeds[episode]
                     given, episode = given + 1, episode + 1
                     if episode == episodes:
                         candidate, episode = candidate + 1, 0
@@ -57,9 +53,8 @@ def _play(start: int, step: int, memory: Any, first_weight: int, points: Points,
             return steps
         for owner in range(first, candidate + (episode > 0)):
             for index in range(dim):
-                _set_lanes(
-                    address + 4 * LANES * (first_weight + index), owners.ctypes.data, owner, points[owner, index]
-                )
+                slot = address + 4 * LANES * (first_weight + index)
+                _set_lanes(slot, owners.ctypes.data, owner, points[owner, index])
         _call(start, address)
         busy = LANES - _IDLE if given < len(totals) else 0
         while _call(step, address) > busy:
@@ -71,14 +66,11 @@ def _set_lanes(_: Any, slot: Any, owners: Any, owner: Any, value: Any) -> Any:
     """Puts `value` in those lanes of a slot that have this owner."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        slot, owners = (
-            builder.inttoptr(a, ir.VectorType(b.type, LANES).as_pointer())
-            for a, b in ((args[0], args[3]), (args[1], args[2]))
-        )
-        owned = builder.icmp_signed("==", builder.load(owners, align=4), spread(builder, args[2], LANES))
-        builder.store(
-            builder.select(owned, spread(builder, args[3], LANES), builder.load(slot, align=64)), slot, align=64
-        )
+        owner, value = (spread(builder, number, LANES) for number in args[2:])
+        slot = builder.inttoptr(args[0], value.type.as_pointer())
+        owners = builder.load(builder.inttoptr(args[1], owner.type.as_pointer()), align=4)
+        owned = builder.icmp_signed("==", owners, owner)
+        builder.store(builder.select(owned, value, builder.load(slot, align=64)), slot, align=64)
 
     return numba.void(numba.int64, numba.int64, numba.int32, numba.float32), emit
 
