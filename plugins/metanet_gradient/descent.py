@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Descent(Optimizer):
     init_range: float | None = setting(None, above=0)
 
     default_range = 1.0
-    transient = ("low", "high")
+    transient: ClassVar[tuple[str, ...]] = ("low", "high")
 
     def setup(self) -> None:
         self.require_derivatives(self.problem.source)
