@@ -26,6 +26,7 @@ nav:
       - scikit-learn.md
   - Optimizers:
       - minimize.md
+      - Other kinds of problem: kinds.md
       - networks.md
       - problems.md
       - choosing.md

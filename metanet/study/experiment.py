@@ -130,7 +130,7 @@ class Experiment:
         """
         problem = as_problem(self.source, self.network)
         what: list[Any] = [self.spec]
-        rest: list[Any] = [problem.fingerprint(), *problem.kind().items()]
+        rest: list[Any] = [problem.fingerprint(), *problem.declarations().items()]
         network = loss = ""
         if isinstance(problem, NeuralNetProblem):
             what += [problem.architecture, problem.objective.name, self.network.get("bits")]

@@ -275,7 +275,7 @@ def several_objectives(optimizer: Optimizer) -> None:
         require(not problem.calls and "objective" in str(error), f"With two objectives, it failed: {error}")
         return
     assert front is not None
-    beaten = any((front.f >= values).all(axis=1)[(front.f != values).any(axis=1)].any() for values in problem.feasible)
+    beaten = any(np.any((front.f >= f).all(axis=1) & (front.f != f).any(axis=1)) for f in problem.feasible)
     require(not beaten, "A point of its front is dominated by another that it evaluated.")
     draws = np.random.default_rng(0).uniform(-5, 5, (budget, problem.dim))
     by_chance = _run(TwoBowls(), optimizer, budget, x0=np.column_stack([draws[:, :4], draws[:, 4].round()])).front

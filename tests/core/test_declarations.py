@@ -116,6 +116,11 @@ def test_a_member_that_was_lucky_once_does_not_rule(algorithm):
     assert result.f == pytest.approx(result.x @ result.x) and 0 <= result.population.f[0] < 0.05 and result.f < 0.05
 
 
+def test_a_feasible_point_is_not_forgotten_under_noise():
+    problem = FunctionProblem(np.sum, 3, (-5, 5), noisy=True, constraints=lambda x: abs(x - 4).sum())
+    assert minimize(problem, "random", budget=900, seed=0, x0=[4, 4, 4]).feasible
+
+
 def test_a_generation_shares_a_key():
     def keys(seed):
         seen = []

@@ -94,6 +94,12 @@ def test_integers(algorithm):
     assert set(np.ravel(np.array(seen)[:, :2])) <= set(range(-5, 6))
 
 
+@pytest.mark.parametrize("goal", [-9, 9])
+def test_a_colony_that_agrees_on_a_whole_number_moves_either_way(goal):
+    problem = FunctionProblem(lambda x: abs(x - goal).sum(), 2, integers=[0, 1])
+    assert minimize(problem, "uabc", budget=1_500, seed=0).f == 0
+
+
 @pytest.mark.parametrize("algorithm", OLD)
 def test_a_space(algorithm):
     result = minimize(FunctionProblem(tuned, space=SPACE), algorithm, budget=2_000, seed=0)

@@ -22,7 +22,7 @@ RETURNED, ADDRESS, SIGN, SPENT, BEST_F, MEMBER, INDEX, PLACE, VALUE, FAILED, MIS
 _CACHE = numba.typeof((np.empty((0, 0)), np.empty(0), np.empty((0, 0)), np.empty(0)))
 # They allocate nothing, and counting references would take longer than the rest of a move.
 _OPTIONS: dict[str, Any] = {"_nrt": False}
-settle = jit(bounds.settle)
+settle, small_move = jit(bounds.settle), jit(bounds.small_move)
 _uncompilable: set[Callable[..., None]] = set()
 
 
@@ -53,6 +53,8 @@ def _trial(cache: Any, member: int, index: int, value: float) -> float:
         notes[MISUSED] = True
         return np.inf
     old = x[member, index]
+    if table[GRID, index] and value == old:
+        value = small_move(old, value, 0.0, int(notes[SPENT]))
     x[member, index] = notes[PLACE] = settle(old, value, table[LOW, index], table[HIGH, index], table[GRID, index])
     notes[MEMBER], notes[INDEX], notes[VALUE] = member, index, score(cache, x[member])
     x[member, index] = old
@@ -94,7 +96,7 @@ def run(tracker: Tracker, address: int, x: Points, f: Values, loop: Callable[...
     table, notes, best = np.zeros((6, tracker.dim)), np.zeros(11), tracker.best
     table[:GRID], table[GRID] = tracker.box, 0 if tracker.source.grid is None else tracker.source.grid
     notes[SIGN], notes[MEMBER], notes[BEST_F] = tracker.sign, np.nan, np.nan if best is None else best.f
-    notes.view(np.int64)[ADDRESS] = address
+    notes.view(np.int64)[ADDRESS], notes[SPENT] = address, tracker.spent
     try:
         _LOOPS.run(loop, (x, f, table, notes), n, *state)  # type: ignore[arg-type]
     except MetanetError as error:
@@ -102,7 +104,7 @@ def run(tracker: Tracker, address: int, x: Points, f: Values, loop: Callable[...
             raise
         _uncompilable.add(loop)
         return False
-    tracker.charge(int(notes[SPENT]))
+    tracker.charge(int(notes[SPENT]) - tracker.spent)
     if best is None or notes[BEST_F] < best.f:
         tracker.offer(table[BEST_X], notes[BEST_F])
     if notes[FAILED]:

@@ -111,7 +111,7 @@ class Judge:
         if self.best and not self.best.violation and table.item(table[:, 0].argmin(), 0) >= self.best.rank(signs[0])[1]:
             return
         # A feasible point without a value ranks below the infeasible ones, which at least show the way.
-        faults = np.where(np.isnan(values[:, 0]) & (violations == 0), np.inf, violations)
+        faults = np.where(np.isnan(values).any(axis=1) & (violations == 0), np.inf, violations)
         lead = np.lexsort((values[:, 0], faults))[0]
         rank = faults.item(lead), min(math.inf, values.item(lead, 0))
         if rank[0] < math.inf and (self.best is None or rank < self.best.rank(signs.item(0))):

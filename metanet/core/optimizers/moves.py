@@ -1,6 +1,5 @@
 """Searches that change one coordinate at a time. On a network, such a move costs a fraction of an evaluation."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -10,11 +9,10 @@ import numpy as np
 from metanet.core.optimizers.members import Members
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Population, Values, Vector
-from metanet.core.problems.bounds import settle
+from metanet.core.problems.bounds import settle, small_move
 from metanet.core.problems.problem import Problem
 
 Loop = Callable[..., None]
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Moves:
@@ -29,13 +27,15 @@ class Moves:
     `cache` is opaque. The loop may read `x` and `f`, and must be code that numba can compile.
     """
 
-    transient: ClassVar[tuple[str, ...]] = ("low", "high", "grid", "choices")
+    transient: ClassVar[tuple[str, ...]] = ("low", "high", "grid", "whole")
 
     def __init__(self, tracker: Tracker, x: Points, f: Values) -> None:
         self.tracker, self.x, self.f = tracker, x, f
         self.low, self.high = tracker.box
         self.grid = np.zeros(tracker.dim) if tracker.source.grid is None else tracker.source.grid
-        self.choices = set(tracker.source.choices.tolist())
+        #: For each whole-number coordinate, how many other options it has if it is a choice, or else 0.
+        self.whole = dict.fromkeys(tracker.source.integers.tolist(), 0.0)
+        self.whole |= {index: self.high.item(index) for index in tracker.source.choices.tolist()}
 
     @staticmethod
     def over(tracker: Tracker, x: Points, f: Values) -> "Moves":
@@ -58,10 +58,8 @@ class Moves:
     def _trial(self, last: list[Any], member: int, index: int, value: float) -> float:
         point = self.x[member]
         old = point.item(index)
-        if self.choices and index in self.choices and abs(value - old) < 0.5:
-            # No option is nearer than another, so a small move reaches any of them in turn.
-            other = math.floor(self.tracker.spent * _GOLDEN % 1 * self.high.item(index))
-            value = other + (other >= old)
+        if self.whole and index in self.whole and abs(value - old) < 0.5:
+            value = small_move(old, value, self.whole[index], self.tracker.spent)
         point[index] = value = settle(old, value, self.low.item(index), self.high.item(index), self.grid.item(index))
         try:
             outcome = self.tracker.evaluate_inside(point)

@@ -11,6 +11,8 @@ from metanet.core.support.jit import compiled
 
 # Solvers take a bound this far off to mean "none", and so do the people who come from them.
 _ENDLESS = 1e19
+# Its multiples spread evenly from 0 to 1, whatever cycle a search makes its moves in.
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def open_coordinates(bounds: Box) -> NDArray[np.bool_]:
@@ -65,6 +67,15 @@ def settle(old: float, value: float, low: float, high: float, step: float) -> fl
         direction = 1 if value > old else -1
         there = here + direction if low <= (here + direction) * step <= high else here - direction
     return there * step
+
+
+def small_move(old: float, value: float, other_options: float, count: int) -> float:
+    """Aims a move that is too small to leave a whole number: at any other choice or, if it is 0, either way."""
+    draw = count * _GOLDEN % 1
+    if other_options:
+        other = float(math.floor(draw * other_options))
+        return other + (other >= old)
+    return value if value != old else old + (0.25 if draw < 0.5 else -0.25)
 
 
 @compiled

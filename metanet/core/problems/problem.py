@@ -141,7 +141,7 @@ class Problem(ABC):
         """A hash of what is declared, never of code. Whether the values are the same is checked by rescoring."""
         return digest(self.dim, self.bounds, self.init_range, self.name)
 
-    def kind(self) -> dict[str, Any]:
+    def declarations(self) -> dict[str, Any]:
         """What it declares beyond a plain function to minimize."""
         declared = {
             "maximize": self.signs.tolist() if self.signs.min() < 0 else None,
@@ -169,7 +169,7 @@ class Problem(ABC):
     @cached_property
     def signs(self) -> Vector:
         """For each objective, the factor that makes lower better. Reading it checks what the problem declares."""
-        settings.check("objectives", self.objectives, int, low=1, high=1_000)
+        settings.check("objectives", self.objectives, int, low=1, high=limits.OBJECTIVES)
         settings.check("noisy", self.noisy, bool)
         settings.check("maximize", self.maximize, bool | Sequence[bool])
         if np.ndim(self.maximize) and np.size(self.maximize) != self.objectives:

@@ -101,7 +101,7 @@ class Checkpoint(CheckpointFile):
             "problem, or other data",
         )
         labels = {"algorithm": "algorithm", "seed": "seed", "shape": "problem", "x0": "warm start"}
-        shape = digest(problem.dim, problem.bounds, problem.init_range, *problem.kind().items())
+        shape = digest(problem.dim, problem.bounds, problem.init_range, *problem.declarations().items())
         # Format 1 hashed code, except for a named function or a network's own loss. There, rescoring alone decides.
         if self.version > 1 or (problem.name if isinstance(problem, FunctionProblem) else problem.is_compiled):
             labels["problem"] = other

@@ -87,12 +87,17 @@ class Search:
                 spend(self.optimizer, self.tracker, step)
             else:
                 if reviews.candidates is None:
-                    chosen = self.monitor.chosen
-                    reviews.begin(self.optimizer.population, None if chosen is None else chosen.x)
+                    self._begin_review(reviews)
                 reviews.advance(step)
             n -= step
         if n:
             spend(self.optimizer, self.tracker, n)
+
+    def _begin_review(self, reviews: Reviews) -> None:
+        population, found, chosen = self.optimizer.population, self.tracker.finding, self.monitor.chosen
+        if found and np.isinf(self.tracker.reported(population).f).all():  # It has let its last feasible point go.
+            population = Population(found.x[None], np.zeros(1))
+        reviews.begin(population, None if chosen is None else chosen.x)
 
     def _evaluate_starts(self, n: int) -> int:
         tracker, waiting = self.tracker.parts["x0"], self.starts[len(self.start_table) :][:n]
