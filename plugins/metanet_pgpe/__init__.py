@@ -8,6 +8,7 @@ import numpy as np
 import metanet
 from metanet import AskTell, Points, Population, Values, require_memory, setting
 from metanet_pgpe import kernels
+from metanet_pgpe.normals import fill_normal
 
 
 @dataclass
@@ -65,7 +66,8 @@ class PGPE(AskTell):
 
     def ask(self) -> Points:
         x = np.empty((2 * len(self.noise) + 1, self.problem.dim))
-        kernels.mirror(self.centre, self.deviations, self.width, self.rng.standard_normal(out=self.noise), x)
+        fill_normal(self.draw_key(), self.noise)
+        kernels.mirror(self.centre, self.deviations, self.width, self.noise, x)
         return x
 
     def tell(self, x: Points, f: Values) -> None:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from scipy.stats import rankdata
+from scipy.stats import kstest, rankdata
 
-from metanet import FunctionProblem, minimize
+from metanet import FunctionProblem, minimize, uniform_pair
+from metanet_pgpe.normals import fill_normal
 
 
 @pytest.mark.parametrize("function", [lambda x: float(x @ x), lambda x: float(np.floor(4 * x[0]))])
@@ -49,3 +50,12 @@ def test_far_coordinates_of_unlike_size_are_all_found_along_open_sides():
     problem = FunctionProblem(lambda x: ((x - [5000, 3, 2e5]) ** 2).sum(axis=1), 3, (0, None), vectorized=True)
     for seed in range(3):
         assert minimize(problem, "pgpe", seed=seed).x == pytest.approx([5000, 3, 2e5], abs=5)
+
+
+def test_normal_draws_are_box_mullers():
+    fill_normal(5, noise := np.empty((2, 2000)))
+    share, turn = np.array([uniform_pair(5, index) for index in range(2000)], float).T
+    angle = 2 * np.pi * (turn - 0.5)
+    assert noise == pytest.approx(np.sqrt(-2 * np.log(share)) * [np.cos(angle), np.sin(angle)], abs=1e-4)
+    fill_normal(6, odd := np.full((3, 3333), np.nan))
+    assert kstest(odd.ravel(), "norm").pvalue > 0.01
