@@ -40,7 +40,8 @@ class Moves:
     @staticmethod
     def over(tracker: Tracker, x: Points, f: Values) -> "Moves":
         """The fastest moves that the problem offers for these members, which must have been evaluated before `run`."""
-        return (tracker.judge is None and tracker.source.compiled_moves(tracker, x, f)) or Moves(tracker, x, f)
+        is_plain = tracker.judge is None and tracker.sign > 0
+        return (is_plain and tracker.source.compiled_moves(tracker, x, f)) or Moves(tracker, x, f)
 
     def run(self, loop: Loop, n: int, *state: Any) -> None:
         """Calls the loop. `state` holds arrays, numbers and NumPy generators."""
