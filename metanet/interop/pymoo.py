@@ -52,7 +52,9 @@ class PymooProblem(pymoo.core.problem.Problem):
         self.tracker.allow(len(x))
         if self.tracker.judge is not None:
             self.tracker.judge.draw_key()
-        table = np.fmin(self.tracker.evaluate_table(np.array(x, np.float64)), np.inf)
+        table = np.fmin(self.tracker.evaluate_table(points := np.array(x, np.float64)), np.inf)
+        if len(self.source.integers):
+            out["X"] = points  # pymoo stores it in place of what it proposed.
         out["F"] = table[:, :-1]
         if self.source.has_constraints:
             out["G"] = table[:, -1:]

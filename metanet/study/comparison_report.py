@@ -85,6 +85,10 @@ class _Parts:
             bold |= {(algorithms.index(name), len(columns)) for name in study.leaders(dataset)}
             rows = [samples.get(name, np.empty(0)) for name in algorithms] + [baselines[dataset]] * has_baseline
             cells = [mean_and_sd(scores, 3 if measure.is_share else None) for scores in rows]
+            if measure.column == "penalised":
+                found = study.samples(dataset, "train_loss")
+                for name in samples.keys() - found.keys():
+                    cells[algorithms.index(name)] = "never feasible"
             columns.append(pd.Series(cells, name=dataset if alike else f"{dataset}: {measure.label}"))
         caption = "Mean (s.d.)."
         if alike:

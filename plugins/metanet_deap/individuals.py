@@ -29,7 +29,13 @@ class Listed(list[float]):
 
 
 class Arrayed(np.ndarray):
+    """Its slices are copies. DEAP's crossovers swap slices, and with views both children would get the same genes."""
+
     fitness: Loss
+
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        return item.copy() if isinstance(index, slice) else item
 
 
 def make(kind: type, genes: Any, wvalues: tuple[float, ...]) -> Any:

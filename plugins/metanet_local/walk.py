@@ -25,12 +25,14 @@ def walk(
     temperature: Values,
     cooling: float,
     changes: Values,
+    walls: Points,
 ) -> None:
     """Spends n evaluations. The first moves' changes in value are written to `changes`, as many as it holds."""
     for move in range(n):
         index = int(rng.random() * len(steps))
         before = f[0]
-        after = trial(cache, 0, index, x[0, index] + steps[index] * rng.standard_normal())
+        place = x[0, index] + steps[index] * rng.standard_normal()
+        after = trial(cache, 0, index, place)
         if move < len(changes):
             changes[move] = abs(after - before) if max(abs(after), abs(before)) < np.inf else 0.0
         kept = after < before or before == np.inf
@@ -38,8 +40,10 @@ def walk(
             kept = after < before + temperature[0] * rng.standard_exponential()
         if kept:
             accept(cache)
-        # These factors balance when a quarter of the moves are kept. A move that changed nothing was too small.
-        step = steps[index] * (1.5 if kept or after == before else 0.8736)
+        # These factors balance when a quarter of the moves are kept. A move that changed nothing was too small,
+        # unless a bound stopped it.
+        was_small = after == before and walls[0, index] <= place <= walls[1, index]
+        step = steps[index] * (1.5 if kept or was_small else 0.8736)
         # In very wide bounds, what is left to gain is far smaller than the first step.
         least = 1e-12 * min(first_steps[index], max(1.0, abs(x[0, index])))
         steps[index] = min(step, 4 * first_steps[index]) if step > least else first_steps[index]
@@ -63,6 +67,8 @@ class HillClimb(MoveSearch):
     step: float | None = setting(None, above=0)
     init_range: float | None = setting(None, above=0)
 
+    transient = ("walls",)
+
     def setup(self) -> None:
         self.scatter(1, self.init_range)
         self.first_steps = (
@@ -70,13 +76,16 @@ class HillClimb(MoveSearch):
         )
         self.steps = self.first_steps.copy()
         self.heat = np.zeros(1)
+        endless = np.full(self.problem.dim, np.inf)
+        self.walls = np.array((-endless, endless) if self.problem.source.is_network else self.problem.box)
 
     def search(self, n: int) -> None:
         self.walk(n, 1.0, np.empty(0))
 
     def walk(self, n: int, cooling: float, changes: Values) -> None:
         if n:
-            self.moves.run(walk, n, self.rng, self.x, self.f, self.steps, self.first_steps, self.heat, cooling, changes)
+            state = self.steps, self.first_steps, self.heat, cooling, changes, self.walls
+            self.moves.run(walk, n, self.rng, self.x, self.f, *state)
 
 
 @dataclass

@@ -22,7 +22,8 @@ class NSGA2(ParetoSearch):
     Left open by the source: crossover mixes each coordinate with probability ½, and a child that leaves the bounds is
     put on them. One coordinate in `dim` mutates, and at most every second one. A whole number that mutates moves by at
     least one, and a choice is inherited whole or drawn anew. A child that equals its parent mutates again, and of
-    points with the same objectives only the newest counts as undominated.
+    points with the same objectives only the newest counts as undominated. Without a bound, mutations grow with the
+    members' distance from the start range.
 
     Attributes:
         size: The number of members, and of offspring in a generation.
@@ -44,6 +45,7 @@ class NSGA2(ParetoSearch):
         self.low, self.high = self.problem.search_range(self.init_range)
         kinds = np.isin(np.arange(dim), source.integers) + 1.0 * np.isin(np.arange(dim), source.choices)
         self.genes = np.array([*self.problem.box, self.high - self.low, kinds])
+        self.open = np.flatnonzero(np.isinf(self.genes[:2]).any(axis=0) & (not source.is_network))
         # Members are kept best first, so the lower index wins a tournament.
         self.x, self.f, self.violation = np.empty((0, dim)), np.empty((0, source.objectives)), np.empty(0)
 
@@ -58,6 +60,11 @@ class NSGA2(ParetoSearch):
         f, violation = np.concatenate([f, self.f]), np.concatenate([violation, self.violation])
         kept = survivors(f, violation, self.size)
         self.x, self.f, self.violation = np.concatenate([x, self.x]).take(kept, 0), f.take(kept, 0), violation[kept]
+        if len(self.open):
+            low, high = self.low[self.open], self.high[self.open]
+            self.genes[2, self.open] = np.clip(
+                2 * abs(self.x[:, self.open] - (low + high) / 2).max(axis=0), high - low, 1e150
+            )
 
     def members(self) -> Population:
         return self.as_population(self.x, self.f, self.violation)

@@ -28,6 +28,9 @@ MISTAKES = {
     "dim= cannot go with space=": lambda: FunctionProblem(never, 2, space=UNITS),
     r"calls function\(units=\)": lambda: FunctionProblem(lambda unit: 0, space=UNITS),
     r"calls constraints\(units=\)": lambda: FunctionProblem(never, space=UNITS, constraints=lambda x: 0),
+    "as one list": lambda: Choice("a", "b"),
+    "For steps": lambda: Integer(0, 100, 5),
+    "x0 is a dict": lambda: minimize(FunctionProblem(never, space=UNITS), x0=[2]),
     "needs dim": lambda: FunctionProblem(never),
     "indices below 2": lambda: FunctionProblem(never, 2, integers=[2]),
     "For a mask": lambda: FunctionProblem(never, 3, integers=[1, 0, 1]),
@@ -119,6 +122,26 @@ def test_a_member_that_was_lucky_once_does_not_rule(algorithm):
 def test_a_feasible_point_is_not_forgotten_under_noise():
     problem = FunctionProblem(np.sum, 3, (-5, 5), noisy=True, constraints=lambda x: abs(x - 4).sum())
     assert minimize(problem, "random", budget=900, seed=0, x0=[4, 4, 4]).feasible
+
+
+def test_luck_does_not_reach_a_target():
+    draw = np.random.default_rng(0).normal
+    problem = FunctionProblem(lambda x: x[:, 0] ** 2 + draw(size=len(x)), 1, (-5, 5), noisy=True, vectorized=True)
+    assert {minimize(problem, "de", budget=3_000, target=-0.3, seed=seed).stopped for seed in range(10)} == {"budget"}
+    assert minimize(problem, "de", budget=9_000, target=1.5, seed=0).stopped == "target"
+
+
+def test_wins_in_a_row_are_not_called_certain():
+    draw = np.random.default_rng(0).random
+    problem = FunctionProblem(lambda x: draw(len(x)) < 0.85, 1, noisy=True, vectorized=True, maximize=True)
+    results = [minimize(problem, "de", budget=300, seed=seed) for seed in range(12)]
+    assert any(each.f == 1 for each in results) and all(each.standard_error > 0.03 for each in results)
+
+
+def test_a_noisy_constraint_that_mostly_holds_is_kept():
+    draw = np.random.default_rng(0).normal
+    problem = FunctionProblem(lambda x: x @ x, 1, (-5, 5), noisy=True, constraints=lambda x: draw() - 1.3)
+    assert minimize(problem, "de", budget=1_500, seed=0).feasible
 
 
 def test_a_generation_shares_a_key():

@@ -106,3 +106,10 @@ def test_several_objectives_both_ways():
         assert np.median(f[:, 1] - (f[:, 0] - 2) ** 2) < 0.02
     with pytest.raises(metanet.MetanetError, match="searches for one objective"):
         metanet.minimize(ours, PymooAlgorithm(GA()))
+
+
+def test_pymoo_reports_the_whole_numbers_that_were_evaluated():
+    ours = metanet.FunctionProblem(lambda x: ((x - 1.6) ** 2).sum(), 2, (-5, 5), integers=[0, 1])
+    assert list(pymoo.optimize.minimize(PymooProblem(ours), DE(pop_size=20), ("n_gen", 20), seed=1).X) == [2, 2]
+    with pytest.raises(MetanetError, match="PymooAlgorithm"):
+        minimize(ours, DE())

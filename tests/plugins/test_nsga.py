@@ -74,3 +74,8 @@ def test_without_a_feasible_point_the_front_is_empty():
 def test_a_search_for_one_objective_refuses_before_spending(algorithm):
     with pytest.raises(MetanetError, match="searches for one objective, and this problem has 2"):
         minimize(FunctionProblem(pytest.fail, 2, objectives=2), algorithm)
+
+
+def test_it_follows_a_front_that_lies_far_off_without_bounds():
+    problem = FunctionProblem(lambda x: (x - [100, 200]) ** 2, 1, objectives=2, vectorized=True)
+    assert minimize(problem, budget=5_000, seed=0).front.x[[0, -1], 0] == pytest.approx([100, 200], abs=0.5)

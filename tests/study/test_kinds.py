@@ -38,5 +38,6 @@ def test_a_high_value_that_breaks_the_constraints_does_not_win():
     problem = FunctionProblem(np.sum, 6, (-3, 3), maximize=True, constraints=lambda x: abs(x + 1) - 0.3)
     study = compare({"box": problem}, ["hill_climb", "random"], runs=4, budget=400, seed=0)
     assert study.failures.empty and study.leaders("box") == ["hill_climb"]
+    assert "never feasible" in str(study)
     assert "No feasible point was found in 4 runs of random" in study.verdict
     assert study.samples("box")["hill_climb"] == pytest.approx(-4.2, abs=0.3)

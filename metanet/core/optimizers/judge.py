@@ -25,6 +25,8 @@ class Finding(NamedTuple):
     violation: float = 0.0
     key: int = 0
     standard_error: float | None = None
+    #: How much worse the truth may be, but for one chance in a thousand.
+    margin: float = 0.0
 
     def rank(self, sign: float) -> tuple[float, float]:
         """Lower is better."""
@@ -123,7 +125,7 @@ class Judge:
 
 
 def _assess(source: Problem, options: dict[str, Any], points: Points) -> Points:
-    return _tabulate(source, len(points), *source.assess(points, **options))
+    return _tabulate(source, len(points), *source.assess(points if source.is_compiled else points.copy(), **options))
 
 
 def _tabulate(source: Problem, count: int, values: Any, limits: Any) -> Points:

@@ -43,6 +43,8 @@ class Optimizer(ABC):
     def __new__(cls, *args: Any, **given: Any) -> Self:
         if any(isinstance(item, dataclasses.Field) for item in vars(cls).values()):
             raise MetanetError(f"{cls.__name__} uses setting(), so it needs the decorator @dataclass.")
+        if ignored := _ignored_defaults(cls):
+            raise MetanetError(f"{ignored[0]} is a setting, so a new default needs a type annotation and @dataclass.")
         constructor = next(base for base in cls.__mro__ if "__init__" in vars(base))
         if (args or given) and "__dataclass_fields__" not in vars(constructor):
             raise MetanetError(f"{cls.__name__} cannot take {[*given, *args][0]!r}: settings must be dataclass fields.")
@@ -152,6 +154,19 @@ def spend(optimizer: Optimizer, tracker: Tracker, n: int) -> None:
         if tracker.may_widen and (before + step) % interval == 0:
             tracker.check_range()
         n -= step
+
+
+@cache
+def _ignored_defaults(kind: type) -> list[str]:
+    """Where a subclass gives a setting a value that the inherited constructor would overwrite."""
+    names = {field.name for field in settings.fields(kind)}
+    return [
+        f"{base.__name__}.{name}"
+        for base in kind.__mro__
+        if dataclasses.is_dataclass(base)
+        for name in names & vars(base).keys()
+        if "__dataclass_fields__" not in vars(base) or name not in inspect.get_annotations(base)
+    ]
 
 
 @cache

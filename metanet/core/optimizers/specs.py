@@ -24,7 +24,9 @@ def get(algorithm: Algorithm, /, **settings: Any) -> Optimizer:
         return algorithm.replace(**settings) if settings else copy.deepcopy(algorithm)
     if isinstance(algorithm, type) and issubclass(algorithm, Optimizer):
         return algorithm(**settings)
-    raise MetanetError(f"An algorithm is a name, a spec or an Optimizer, not {type(algorithm).__name__}.")
+    is_pymoo = any(kind.__module__.startswith("pymoo.") for kind in type(algorithm).__mro__)
+    hint = " Wrap one of pymoo's in metanet.interop.pymoo.PymooAlgorithm." * is_pymoo
+    raise MetanetError(f"An algorithm is a name, a spec or an Optimizer, not {type(algorithm).__name__}.{hint}")
 
 
 def is_auto(algorithm: object) -> bool:

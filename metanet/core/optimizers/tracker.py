@@ -10,6 +10,7 @@ from metanet.core.optimizers.judge import Finding, Judge, Scale
 from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Box, Point, Points, Population, Values, Vector, as_numbers, as_points
 from metanet.core.problems.calling import each_value
+from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.problems.problem import Problem
 from metanet.core.problems.rounding import Rounding
 from metanet.core.support.costs import GRADIENT_STEP
@@ -26,7 +27,7 @@ class Tracker:
 
     transient = (
         *("source", "workers", "dim", "bounds", "label", "sign", "may_widen"),
-        *("_limit", "_takes_cutoff", "_threaded", "_seed", "_walls", "_start_ranges"),
+        *("_limit", "_takes_cutoff", "_threaded", "_seed", "_lends_copies", "_walls", "_start_ranges"),
     )
     judge: Judge | None = None
     rounding: Rounding | None = None
@@ -51,6 +52,8 @@ class Tracker:
         # Each part of a hybrid counts for itself, so parts can run side by side with no lock and no race for the lead.
         self.parts: dict[str, Tracker] = {}
         self._limit = 0
+        # A user's method may change its argument. A `FunctionProblem` makes the copies itself.
+        self._lends_copies = not source.is_compiled and type(source) is not FunctionProblem
         self._takes_cutoff = source.takes("evaluate", "cutoff") and self.sign > 0
         self._threaded = {name for name in ("evaluate", "gradient", "validate") if source.takes(name, "workers")}
         self.may_widen = bool(self.bounds and not source.is_network and bounds.open_coordinates(self.bounds).any())
@@ -106,14 +109,15 @@ class Tracker:
             return np.empty(0)
         if self.judge is not None:
             return self._judged(points, self.judge)[1]
+        lent = points.copy() if self._lends_copies else points
         try:
             if not self.workers:
                 cuts = cutoff is not None and self._takes_cutoff
-                values = self.source.evaluate(points, cutoff=cutoff) if cuts else self.source.evaluate(points)  # type: ignore[call-arg]
+                values = self.source.evaluate(lent, cutoff=cutoff) if cuts else self.source.evaluate(lent)  # type: ignore[call-arg]
             elif "evaluate" in self._threaded:
-                values = self._call("evaluate", points, **({"cutoff": cutoff} if self._takes_cutoff else {}))
+                values = self._call("evaluate", lent, **({"cutoff": cutoff} if self._takes_cutoff else {}))
             else:
-                values = each_value(self.source.evaluate, points[:, None], self.workers)
+                values = each_value(self.source.evaluate, lent[:, None], self.workers)
         except BaseException as error:
             if len(values := vars(error).pop("values_so_far", ())):
                 self._record(points, self.sign * values)
@@ -147,7 +151,11 @@ class Tracker:
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value and gradient at `x`. This counts one evaluation; `charge` the rest of `source.gradient_cost`."""
         point = self._admit(x)[0]
-        value, gradient = self._call("gradient", point) if self.workers else self.source.gradient(point)
+        lent = point.copy() if self._lends_copies else point
+        pair = self._call("gradient", lent) if self.workers else self.source.gradient(lent)
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise MetanetError(f"gradient must return a pair, (value, gradient), but returned {pair!r:.80}.")
+        value, gradient = pair
         self.extra_work += GRADIENT_STEP
         value, gradient = self._record_one(point, value), as_numbers(gradient, self.dim, "gradient")
         return value, gradient if self.sign > 0 else -gradient
@@ -155,7 +163,7 @@ class Tracker:
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The value and residuals at `x`, for one evaluation."""
         points = self._admit(x)
-        value, residuals = self.source.residuals(points[0])
+        value, residuals = self.source.residuals(points[0].copy())
         return self._record_one(points[0], value), as_numbers(residuals, None, "residuals")
 
     def normal_equations(self, x: Vector) -> tuple[float, Points, Vector]:
@@ -167,7 +175,7 @@ class Tracker:
 
     def validate(self, points: Points) -> list[Values]:
         """Each point's validation error and loss, signed so that lower is better, with NaN as +inf. Not counted."""
-        scores = self._call("validate", points)
+        scores = self._call("validate", points.copy() if self._lends_copies else points)
         if not isinstance(scores, tuple | list) or len(scores) != 2:
             raise MetanetError("validate must return a pair: each point's error, and each point's loss.")
         halves = [as_numbers(each, len(points), "Each half of validate") for each in scores]

@@ -94,7 +94,7 @@ class Problem(ABC):
 
     def evaluate_one(self, x: Vector) -> float:
         """The value of one point, which is left unchanged. Override it where that can skip the cost of a batch."""
-        return as_numbers(self.evaluate(x[None]), 1, "evaluate").item()
+        return as_numbers(self.evaluate(x[None].copy()), 1, "evaluate").item()
 
     def constraints(self, candidates: Points) -> Points:
         """A row of numbers for each candidate, (n, dim) -> (n, k). It is feasible if they are all 0 or less."""
@@ -103,7 +103,7 @@ class Problem(ABC):
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
         """What `evaluate` and `constraints` return. Override it where one computation gives both."""
         # Constraints come first, so that a mistake in them costs no evaluation.
-        limits = self.constraints(candidates) if self.has_constraints else None
+        limits = self.constraints(candidates.copy()) if self.has_constraints else None
         return self.evaluate(candidates, **options), limits
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class Integer:
     low: int
     high: int
 
+    def __new__(cls, *given: Any, **named: Any) -> Self:
+        if len(given) > 2 or named.keys() - {"low", "high"}:
+            raise MetanetError("Integer takes only low and high. For steps, use Choice(range(low, high + 1, step)).")
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         _check_range(self, int)
         if max(-self.low, self.high) > 2**53:
@@ -67,6 +72,11 @@ class Choice:
     """One of `options`, which may be any objects. Its coordinate is the option's index."""
 
     options: Sequence[Any]
+
+    def __new__(cls, *given: Any, **named: Any) -> Self:
+        if len(given) > 1:
+            raise MetanetError(f"Choice takes its options as one list: Choice({list(given)!r:.80}).")
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         # A set has no order that lasts from one process to the next, so a seed would not repeat a run.

@@ -11,7 +11,7 @@ import numpy as np
 
 from metanet.core.optimizers.judge import Finding
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Population, Vector
+from metanet.core.problems.arrays import Points, Population, Values, Vector
 
 #: Each review ends this much further into the run than the one before. Number 0 ends with the first budget.
 _GROWTH = 4 / 3
@@ -26,6 +26,8 @@ class Reviews:
         self.tracker, self.horizon = tracker, horizon
         self.number = -max(0, int(math.log(horizon / _EARLIEST_END, _GROWTH)))
         self.estimate: Finding | None = None
+        #: The largest difference between two values of one point.
+        self.widest = 0.0
         #: Those still in the race, during a review, and the rows that they have had in this round.
         self.candidates: Points | None = None
         self.table: Points = np.empty((0, 2))
@@ -83,6 +85,8 @@ class Reviews:
         self.table = np.empty((0, 2))
 
     def _end_round(self, candidates: Points, key: int) -> None:
+        draws = self.table[:, 0].reshape(-1, len(candidates))
+        self.widest = float(np.ptp(draws[:, np.isfinite(draws).all(axis=0)], axis=0).max(initial=self.widest))
         if len(candidates) > 1:
             self.totals += np.fmin(self.table, 1e200).reshape(-1, len(candidates), 2).sum(axis=0)
             kept = np.lexsort(self.totals.T)[: (len(candidates) + 1) // 2]
@@ -91,7 +95,17 @@ class Reviews:
             return
         values = self.tracker.sign * self.table[~np.isnan(self.table[:, 0]), 0]
         if len(values):
-            with np.errstate(invalid="ignore"):
-                error = float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else math.nan
-            self.estimate = Finding(candidates[0], (float(values.mean()),), float(self.table[:, 1].mean()), key, error)
+            # A noisy constraint counts as kept if it is in most draws.
+            violation = float(np.median(self.table[:, 1]))
+            self.estimate = Finding(candidates[0], (float(values.mean()),), violation, key, *self._errors(values))
         self.candidates, self.number = None, self.number + 1
+
+    def _errors(self, values: Values) -> tuple[float, float]:
+        """The standard error of the mean, and the margin that goes with it."""
+        from scipy import special
+
+        if len(values) < 2 or not np.isfinite(values).all():
+            return math.nan, math.inf
+        # Values that all agree, as wins in a row do, show only that another is rare. So one other is assumed.
+        error = float(values.std(ddof=1)) / math.sqrt(len(values)) if np.ptp(values) else self.widest / len(values)
+        return error, error * float(special.stdtrit(len(values) - 1, 0.999))

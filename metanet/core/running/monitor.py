@@ -18,6 +18,11 @@ _NOBODY = Population.empty(0)
 class Monitor:
     """Looks at the search at fixed evaluation counts, about 3% apart, and further where validation would be costly."""
 
+    #: How much worse than the history's last value the truth may be, under noise.
+    margin = 0.0
+    #: The training value of `chosen`, which breaks a tie on validation.
+    _chosen_value = math.inf
+
     def __init__(self) -> None:
         self.next_look = 1
         self.history: list[HistoryRow] = []
@@ -46,7 +51,7 @@ class Monitor:
             self.compared_at = evaluations
             if found and found.rank(sign) < self.lowest and not (source.has_validation and violation == 0):
                 self.improved_at, self.lowest = evaluations, found.rank(sign)
-        self.first = self.first or tracker.finding
+        self.first, self.margin = self.first or tracker.finding, found.margin if found else 0.0
         population = _NOBODY if members is None else tracker.reported(members.including(tracker.best))
         errors = None
         if validate and source.has_validation and violation == 0 and len(population.f):
@@ -63,10 +68,14 @@ class Monitor:
         errors, losses = tracker.validate(population.x)
         if tracker.source.has_constraints:
             errors[np.isinf(population.f)] = losses[np.isinf(population.f)] = np.inf
-        lead = np.lexsort((losses, errors))[0]
-        if self.chosen is None or (errors[lead], losses[lead]) < (self.chosen.f, self.chosen_loss):
-            self.chosen, self.chosen_loss = Point(population.x[lead].copy(), float(errors[lead])), float(losses[lead])
+        values = tracker.sign * population.f
+        lead = np.lexsort((values, losses, errors))[0]
+        scores, before = (errors[lead], losses[lead]), self.chosen and (self.chosen.f, self.chosen_loss)
+        if before is None or scores < before:
             self.improved_at = tracker.evaluations
+        if before is None or (*scores, values[lead]) < (*before, self._chosen_value):
+            self.chosen = Point(population.x[lead].copy(), float(errors[lead]))
+            self.chosen_loss, self._chosen_value = float(losses[lead]), float(values[lead])
         self._latest_loss = float(losses.min())
         if self._latest_loss < self._lowest_loss:
             self._lowest_loss, self._lowest_loss_at = self._latest_loss, tracker.evaluations

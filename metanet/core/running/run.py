@@ -132,7 +132,13 @@ class Run:
             raise
         result = self.result(stopped)
         if result is None:
-            raise MetanetError(f"All {self.search.tracker.evaluations:,} values were NaN, so there is no best point.")
+            tracker = self.search.tracker
+            what = "values, or their constraints," if tracker.source.has_constraints else "values"
+            raise MetanetError(f"All {tracker.evaluations:,} {what} were NaN, so there is no best point.")
+        if result.validation is not None and self.search.tracker.sign * result.validation == np.inf:
+            unchosen = MetanetError("validate gave only NaN or infinite errors, so it could not choose a point.")
+            unchosen.result = result  # type: ignore[attr-defined]
+            raise unchosen
         if not result.feasible:
             nearest = f"result.x is the nearest, with a violation of {result.violation:.3g}"
             warnings.warn(

@@ -28,7 +28,10 @@ def optimizer_for(problem: Problem, algorithm: specs.Algorithm | None) -> Optimi
 
 def warm_start(x0: Any, problem: Problem) -> Points:
     named = [x0] if isinstance(x0, Mapping) else x0
-    if problem.space and isinstance(named, list | tuple) and all(isinstance(each, Mapping) for each in named):
+    if problem.space and isinstance(named, list | tuple):
+        if not all(isinstance(each, Mapping) for each in named):
+            names = ", ".join(f"{name!r}: ..." for name in problem.space.variables)
+            raise MetanetError(f"In a space, x0 is a dict, {{{names}}}, a list of dicts, or an array from a result.")
         x0 = [problem.space.encode(each) for each in named]
     starts = np.empty((0, problem.dim)) if x0 is None else as_points(x0, problem.dim, "x0").copy()
     if not np.isfinite(starts).all():

@@ -38,7 +38,7 @@ class StopRules:
         """The rules that depend on the last look alone, so that a seeded run always ends at the same evaluation."""
         if not monitor.history:
             return None
-        if self.target is not None and self.sign * monitor.history[-1][2] <= self.sign * self.target:
+        if self.target is not None and self.sign * monitor.history[-1][2] + monitor.margin <= self.sign * self.target:
             return "target"
         if self.patience is not None and monitor.compared_at - monitor.improved_at >= self.patience:
             return "patience"
