@@ -32,13 +32,19 @@ SETS = ("digits", "soybean1", "gene1", "thyroid1")
 BUDGETS = (1024, 256, 4096)
 SCRATCH = TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
+# emlearn at its smallest: a single tree needs no vote, and a forest's votes do not need newlib's large memset.
+_LEANEST = """
+int32_t one_tree(const int16_t *features) { return m_tree_0(features, 0); }
+void *memset(void *start, int value, unsigned count)
+{ while (count) ((volatile char *)start)[--count] = value; return start; }
+"""
 
 
 def _emlearn_size(model: Any) -> int:
     code = emlearn.convert(model, method="inline", dtype="int16_t").save(name="m", include_proba=False)
     with TemporaryDirectory() as folder:
-        Path(folder, "m.c").write_text(code)
-        return linked_size(folder, flags=[f"-I{emlearn.includedir}"])
+        Path(folder, "m.c").write_text(code + _LEANEST)
+        return linked_size(folder, "one_tree" if isinstance(model, DecisionTreeClassifier) else "m_predict")
 
 
 @cache
@@ -52,13 +58,14 @@ def _emlearn_models(name: str) -> list[tuple[float, int, float]]:
     kinds += [RandomForestClassifier(trees, criterion="entropy", max_features=0.4) for trees in (3, 5, 9)]
     found, folds = [], StratifiedKFold(5, shuffle=True, random_state=0)
     for model in kinds:
-        size = 0
-        for leaves in np.unique(np.geomspace(4, 512, 29 if model in kinds[:2] else 15).astype(int)):
+        for leaves in np.unique(np.geomspace(4, 512, 43 if model in kinds[:2] else 15).astype(int)):
             model.set_params(max_leaf_nodes=leaves, random_state=0).fit(x, pool.y)
-            if size == (size := _emlearn_size(model)) or size > max(BUDGETS):
+            if (size := _emlearn_size(model)) > max(BUDGETS):
                 break
             held_out = 1 - cross_val_score(model, x, pool.y, cv=folds).mean()
             found.append((held_out, size, 100 * np.mean(model.predict(test) != data.test.y)))
+            if max(tree.get_n_leaves() for tree in getattr(model, "estimators_", [model])) < leaves:
+                break
     return found
 
 

@@ -92,9 +92,9 @@ def on_avr(folder, call, rows, result="int32", outputs=1):
     return table[:, 1:].view("int32" if result == "int32" else "float32"), table[:, 0]
 
 
-def linked_size(folder, function="m_predict", flags=()):
+def linked_size(folder, function="m_predict"):
     """The text and data of one function of m.c, with all that it calls, on a Cortex-M0."""
-    run(*CORTEX_M0, *flags, f"-Wl,-e,{function}", "m.c", "-o", "m.elf", folder=folder)
+    run(*CORTEX_M0, f"-Wl,-e,{function}", "m.c", "-o", "m.elf", folder=folder)
     text, data = run("arm-none-eabi-size", "m.elf", folder=folder).stdout.splitlines()[1].split()[:2]
     return int(text) + int(data)
 
