@@ -182,6 +182,17 @@ def test_it_needs_no_library_and_keeps_its_constants_in_flash(tools, tmp_path, t
         tools.run(*tools.CORTEX_M0, "-DM_NO_RAW", "-nostdlib", "-Wl,-e,m_predict", "m.c", folder=tmp_path)
 
 
+def test_an_avr_gets_no_raw_functions_for_a_column_that_its_double_cannot_resolve(tools, tmp_path):
+    x = np.random.default_rng(0).uniform(0, 2, 60)
+    model = metanet.train(pd.DataFrame({"hertz": 1e7 + x, "y": x > 1}), "lbfgs", budget=30, seed=0)
+    with pytest.warns(UserWarning, match="cannot tell apart the values of 'hertz'"):
+        model.export(tmp_path / "m.c")
+    for compiler, has_raw in ((tools.CORTEX_M0, True), (tools.AVR, False)):
+        tools.run(*compiler, *tools.STRICT, "-c", "m.c", folder=tmp_path)
+        symbols = tools.run(compiler[0].replace("gcc", "nm"), "m.o", folder=tmp_path).stdout
+        assert (b"m_predict_raw" in symbols) == has_raw
+
+
 def test_names_and_labels_stay_text(tools, tmp_path):
     model = tools.random_model((len(AWKWARD), len(AWKWARD)), True, np.random.default_rng(0))
     features = tuple(structs.replace(f, name=name) for f, name in zip(model.encoding.features, AWKWARD, strict=True))

@@ -51,6 +51,14 @@ class Input:
             offset, factor = self.mean + self.centre * self.scale, self.gain / self.scale
         return f"{column}: ({_less(value, offset)}) * {factor!r}; if missing, {absent}"
 
+    @property
+    def needs_double(self) -> bool:
+        """Whether 32-bit floats as large as the raw values lie over a fiftieth of their spread apart."""
+        if self.kind not in ("NUMBER", "COMPRESSED"):
+            return False
+        size = abs(self.mean + self.centre * self.scale if self.kind == "NUMBER" else self.origin)
+        return size * 2**-23 > self.scale * self.knee / 50
+
     def _final(self, value: float) -> int:
         scaled = (value - self.centre) * self.gain
         return max(-(2**15), min(2**15 - 1, math.trunc(scaled + math.copysign(0.5, scaled))))

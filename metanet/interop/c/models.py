@@ -1,9 +1,11 @@
 """A model as C: an integer network in whole numbers, and any other in floats."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from metanet.core.support.files import PathLike
+from metanet.data.cells.text import listing
 from metanet.data.encoding.encoding import Encoding
 from metanet.data.encoding.features import Category, Date
 from metanet.interop.c.inputs import inputs_of
@@ -20,6 +22,13 @@ def write_model(networks: Sequence[Network], encoding: Encoding, path: PathLike)
     network = networks[0]
     inputs = inputs_of(encoding, network.inputs if isinstance(network, IntegerNetwork) else None)
     columns = {each.feature.name: each.feature for each in inputs}
+    too_fine = list(dict.fromkeys(each.feature.name for each in inputs if each.needs_double))
+    if too_fine:
+        warnings.warn(
+            f"An AVR's 32-bit double cannot tell apart the values of {listing(map(repr, too_fine))}, so there the "
+            "functions that take raw values are left out. To have them, subtract the column's usual value and retrain.",
+            stacklevel=4,
+        )
     values: dict[str, Any] = {
         "encoding": encoding,
         "inputs": inputs,
@@ -27,6 +36,7 @@ def write_model(networks: Sequence[Network], encoding: Encoding, path: PathLike)
         "columns": {name: place for place, name in enumerate(columns)},
         "levels": {name: feature.levels for name, feature in columns.items() if isinstance(feature, Category)},
         "dates": {name for name, feature in columns.items() if isinstance(feature, Date)},
+        "too_fine": too_fine,
         "networks": networks,
         "flash": flash_bytes(network) if isinstance(network, IntegerNetwork) else None,
         "returns": bool(encoding.classes) or encoding.outputs == 1,

@@ -12,8 +12,8 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path, replacing, require_same_kind, require_writable
 
 _FIRST_WORDS = "/* Written by metanet"
-# Each of these could end a string, open or close a comment, or start a trigraph.
-_SYNTAX = re.compile(r'["\\]|\*(?=/)|(?<=/)\*|(?<=\?)\?')
+# The first could end a string or start a trigraph, and the second open or close a comment.
+_STRING_SYNTAX, _COMMENT_SYNTAX = re.compile(r'["\\]|(?<=\?)\?'), re.compile(r"\*(?=/)|(?<=/)\*")
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
@@ -49,7 +49,7 @@ def text(value: Any) -> str:
     def octal(character: str) -> str:
         return "".join(f"\\{byte:03o}" for byte in character.encode(errors="surrogatepass"))
 
-    plain = _SYNTAX.sub(lambda match: octal(match[0]), str(value))
+    plain = _COMMENT_SYNTAX.sub(lambda match: octal(match[0]), _STRING_SYNTAX.sub(r"\\\g<0>", str(value)))
     return '"' + "".join(character if character.isprintable() else octal(character) for character in plain) + '"'
 
 
