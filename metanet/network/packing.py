@@ -16,8 +16,8 @@ from metanet.network.integer import IntegerNetwork
 
 # Bytes of Cortex-M0 code for interop/c/templates/integer.c.jinja: the most that gcc 12 made over many shapes, and
 # four to spare. `benchmarks/chips.py sizes` checks them.
-_ONE_VALUE, _SEVERAL_VALUES, _WINNER = 132, 152, 160
-_FIRST_HIDDEN, _LATER_HIDDEN = 44, 40
+_ONE_VALUE, _SEVERAL_VALUES, _WINNER = 132, 148, 160
+_FIRST_HIDDEN, _LATER_HIDDEN, _SPILL = 44, 40, 4
 # A number above 255 takes more than one instruction, and so does an offset in a large stack frame.
 _LARGE_NUMBER, _LARGE_FRAME, _SMALL_FRAME_UNITS = 4, 12, 230
 
@@ -43,8 +43,10 @@ def program_bytes(sizes: Sequence[int], classifies: bool) -> int:
     hidden = sizes[1:-1]
     ending = _WINNER if classifies else _ONE_VALUE if sizes[-1] == 1 else _SEVERAL_VALUES
     layers = _FIRST_HIDDEN + _LATER_HIDDEN * (len(hidden) - 1) if hidden else 0
+    # Registers run short beside a pointer to the outputs, and in a long function.
+    spills = _SPILL * (len(hidden) // 3 + (bool(hidden) and ending == _SEVERAL_VALUES))
     frame = _LARGE_FRAME + _LARGE_NUMBER * len(hidden) if sum(hidden) > _SMALL_FRAME_UNITS else 0
-    return ending + layers + frame + _LARGE_NUMBER * sum(size > 255 for size in sizes)
+    return ending + layers + spills + frame + _LARGE_NUMBER * sum(size > 255 for size in sizes)
 
 
 def flash_bytes(network: IntegerNetwork) -> int:

@@ -16,7 +16,7 @@ from metanet.network.integer import IntegerInputs, IntegerNetwork
 SHAPES = [
     ((1, 2), True),
     ((7, 1), False),
-    ((5, 3), False),
+    ((2, 3), False),
     ((1, 1, 1), False),
     ((3, 2, 2), True),
     ((40, 24, 10), True),
