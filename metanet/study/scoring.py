@@ -82,7 +82,11 @@ def baseline_predictions(data: Dataset, split: Split, objective: Objective, metr
     if data.previous is not None and split is data.test:
         if objective.classes:
             return Predictions(
-                split.y, data.previous, np.eye(objective.classes)[data.previous], split.weight, objective
+                split.y,
+                data.previous,
+                np.eye(objective.classes)[data.previous.astype(np.intp)],
+                split.weight,
+                objective,
             )
         return Predictions(_in_units(split.y, data), _in_units(data.previous, data), None, split.weight, objective)
     train = data.train
