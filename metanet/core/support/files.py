@@ -42,12 +42,6 @@ def require_writable(path: PathLike, *others: PathLike) -> None:
                 raise MetanetError(f"Writing {path} would overwrite {other}. Choose another name.")
 
 
-def require_extension(path: PathLike, extension: str, kind: str) -> None:
-    """Refuses a name that promises another format than the `kind` that is written."""
-    if (given := local_path(path).suffix.lower()) not in ("", extension):
-        raise MetanetError(f"Cannot write {path}: this writes {kind}, not a {given} file. End the name in {extension}.")
-
-
 def require_same_kind(path: PathLike, kind: str, recognises: Callable[[BinaryIO], bool]) -> None:
     """Refuses to replace a file that holds anything but this `kind` of content: its name was probably a slip."""
     target = local_path(path)
