@@ -65,6 +65,13 @@ class CovarianceMatrixAdaptation(AskTell):
         self.spent_on_small, self.is_small = 0, False
         self._begin(self.first_size, self.sigma)
 
+    def carry_on(self, population: Population) -> None:
+        """A run follows a far optimum by itself, so a wider range is only for the runs after it."""
+        if self.run.generation:
+            self.low, self.high = self.problem.search_range(self.init_range)
+        else:
+            super().carry_on(population)
+
     def _box(self) -> Points:
         """The rows that `kernels` describes."""
         floor, ceiling = self.problem.box

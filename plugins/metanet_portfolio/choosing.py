@@ -4,6 +4,8 @@ import math
 import sys
 from dataclasses import dataclass
 
+import numpy as np
+
 import metanet
 from metanet import Hybrid, MetanetError, Problem
 
@@ -16,23 +18,30 @@ OPENING = 5
 def recipe(problem: Problem, budget: int) -> str:
     """The spec that `default` runs on this problem with this budget."""
     dim = problem.dim
+    if problem.objectives > 1:
+        return "nsga2"
     if problem.noisy:
         # Noise hides which part is ahead, so there is no race. It calls for more samples in a generation.
-        return "pgpe(last_speed=0.003, sigma_rate=0.1)" if dim >= 30 else _cma_es(dim, 4 * budget, ask_mean=True)
+        if dim >= 30 and _has_known_scale(problem):
+            return "pgpe(last_speed=0.003, sigma_rate=0.1)"
+        return _cma_es(dim, 4 * budget, ask_mean=True)
     if _has_usable_gradient(problem) and (problem.is_network or dim > LARGE):
         return "portfolio(lbfgs, rprop)"
     if _has_cheap_moves(problem):
         return "annealing" if budget >= 200 * dim else "hill_climb"
     if problem.is_network:
         return "portfolio(pgpe, cma_es)"
+    # A sweep gains nothing before its third round, nor a descent before its first gradient.
+    if budget < 3 * dim and not _has_usable_gradient(problem):
+        return _cma_es(dim, budget)
     if dim > LARGE:
         return _after_opening("portfolio(brent_step(points=16), pgpe, cma_es)", dim, budget)
     # Descents stop at the first constraint or flat step. They are worth it only while a population has too little time.
     if _is_smooth(problem) or budget < 300 * dim:
         return _race(problem, budget)
-    if len(problem.integers) or budget >= 2_000 * dim:
+    if len(problem.integers) or budget >= 400 * dim**2:
         return f"lshade(size={max(20, min(budget // 150, 40 * dim, 600))}, archive=1)"
-    return _cma_es(dim, budget)
+    return "cma_es"  # Following a narrow feasible region takes many generations, so few offspring.
 
 
 def _race(problem: Problem, budget: int) -> str:
@@ -63,6 +72,11 @@ def _cma_es(dim: int, budget: int, ask_mean: bool = False) -> str:
 def _is_smooth(problem: Problem) -> bool:
     """Whether nothing that it declares breaks its values into pieces."""
     return not problem.has_constraints and not len(problem.integers)
+
+
+def _has_known_scale(problem: Problem) -> bool:
+    """Whether the optimum must lie near the start range, as it must for a search with a top speed."""
+    return problem.is_network or (problem.bounds is not None and bool((abs(np.array(problem.bounds)) < 1e19).all()))
 
 
 def _has_usable_gradient(problem: Problem) -> bool:

@@ -102,3 +102,29 @@ def test_the_default_runs_on_every_kind_of_problem(make_data, budget):
 @pytest.mark.parametrize(("name", "best"), [("pressure_vessel", 6059.714335), ("spring", 0.012665233)])
 def test_the_default_finds_the_best_known_design(name, best):
     assert np.median([minimize(name, budget=20_000, seed=seed).f for seed in range(3)]) == pytest.approx(best, rel=1e-5)
+
+
+def test_the_default_follows_an_equality():
+    problem = FunctionProblem(
+        lambda x: (x**2).sum(axis=1), 3, (-5, 5), vectorized=True, constraints=lambda x: abs(x.sum(axis=1) - 1) - 1e-4
+    )
+    assert max(minimize(problem, budget=5000, seed=seed).f for seed in range(8)) < 0.34
+
+
+@pytest.mark.parametrize("bounds", [None, (0, None)])
+def test_the_default_finds_a_far_optimum_under_noise(bounds):
+    noise = np.random.default_rng(0)
+    problem = FunctionProblem(
+        lambda x: ((x - 100) ** 2).sum(axis=1) + noise.normal(size=len(x)), 30, bounds, vectorized=True, noisy=True
+    )
+    assert abs(minimize(problem, seed=0).x - 100).max() < 1
+
+
+def test_the_default_beats_random_search_with_too_few_evaluations_for_a_sweep():
+    problem = FunctionProblem(lambda x: ((x - 1.5) ** 2).sum(axis=1), 200, (-5, 5), vectorized=True)
+    assert minimize(problem, budget=300, seed=0).f < minimize(problem, "random", budget=300, seed=0).f
+
+
+def test_the_default_by_name_takes_several_objectives():
+    problem = FunctionProblem(lambda x: (x[0], 1 - x[0]), 1, (0, 1), objectives=2)
+    assert len(minimize(problem, "default", budget=200, seed=0).front.x) > 20
