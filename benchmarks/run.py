@@ -4,6 +4,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ("speed", "accuracy", "tables", "race", "shapes", "scaling", "predict", "studies", "kinds"):
+for name in (
+    "speed",
+    "accuracy",
+    "tables",
+    "race",
+    "shapes",
+    "scaling",
+    "predict",
+    "studies",
+    "bbob",
+    "cma_speed",
+    "choosing",
+    "kinds",
+):
     print(f"\n## {name}", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
