@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @click.option(
     "--budget", type=float, metavar="N", help="Evaluations. [default: up to 100,000 if compiled, else 20,000]"
 )
+@click.option("--compiled/--no-compiled", default=True, help="Run a simulator as SIMD code, or as plain Python.")
 @click.option("--seconds", type=float, metavar="S", help="A time limit.")
 @click.option("--target", type=float, metavar="R", help="Stop at this mean reward on the validation episodes.")
 @click.option("--seed", type=int, metavar="N", help="Repeats a run. [default: drawn, and reported]")

@@ -2,6 +2,7 @@
 
 import math
 import signal
+import warnings
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -28,6 +29,7 @@ def evolve(
     hidden: Hidden = 16,
     recurrent: bool = False,
     episodes: int | None = None,
+    compiled: bool = True,
     budget: int | None = None,
     seconds: float | None = None,
     target: float | None = None,
@@ -48,6 +50,7 @@ def evolve(
         hidden: The width of the hidden layer of tanh units, a list of widths, or 0 for a linear policy.
         recurrent: Give the policy a memory, for a task whose observations leave something out.
         episodes: How many episodes make one evaluation. The default is `ControlProblem`'s.
+        compiled: With False, a `Simulator` runs as plain Python, in float64.
         budget: Evaluations. Without it or `seconds`, up to 100,000 where episodes are compiled, and otherwise 20,000;
             the search then also ends once half of that has brought no gain.
         seconds: A time limit for the search.
@@ -67,7 +70,7 @@ def evolve(
 
         require_writable(plot)
         figure_format(plot)
-    problem = ControlProblem(task, hidden, recurrent=recurrent, episodes=episodes)
+    problem = ControlProblem(task, hidden, recurrent=recurrent, episodes=episodes, compiled=compiled)
 
     def reached(seen: Progress) -> bool:
         return target is not None and seen.validation is not None and seen.validation >= target
@@ -89,6 +92,7 @@ def evolve(
             # After an error, more episodes would only raise it again.
             error.policy = so_far and _policy(problem, so_far, isinstance(error, KeyboardInterrupt), None)  # type: ignore[attr-defined]
             raise
+        problem.confirm(result.chosen)
         policy = _policy(problem, result, True, stack.enter_context(closing(Workers(**spread))))
     if plot is not None:
         from metanet.control.figure import plot_policy
@@ -109,7 +113,14 @@ def _processes(jobs: int, stack: ExitStack) -> Executor:
 
 def _policy(problem: ControlProblem, result: Result, tests: bool, workers: Workers | None) -> Policy:
     steps = problem.steps_taken
-    rewards = problem.test(result.chosen, workers) if tests else np.full(1, math.nan)
+    tested = problem.test(result.chosen, workers) if tests else np.empty(0)
+    if failed := int(np.isnan(tested).sum()):
+        warnings.warn(
+            f"In {failed:,} of {len(tested):,} test episodes, a state, observation or reward of {problem.name} became "
+            "NaN or infinite. The reported reward leaves those out.",
+            stacklevel=3,
+        )
+    rewards = tested[~np.isnan(tested)] if failed < len(tested) else np.full(1, math.nan)
     report = {
         "task": problem.name,
         "algorithm": result.algorithm,
@@ -117,7 +128,8 @@ def _policy(problem: ControlProblem, result: Result, tests: bool, workers: Worke
         "reward_sd": float(rewards.std()),
         "reward_min": float(rewards.min()),
         "reward_max": float(rewards.max()),
-        "test_episodes": len(rewards) * tests,
+        "test_episodes": len(tested),
+        "failed_episodes": failed,
         "evaluations": result.evaluations,
         "episodes": problem.episodes,
         "steps": steps,

@@ -27,6 +27,7 @@ def plot_policy(problem: ControlProblem, policy: Policy, path: PathLike) -> None
     policy.reset()
     seen, actions, rewards = map(np.array, zip(*problem.task.episode(policy.act, TEST_SEED), strict=True))
     policy.reset()
+    seen = (seen - problem.survey.centre) / problem.survey.scale  # so that all fit one axis
     for name, values in (("observations", seen), ("actions", actions.reshape(len(actions), -1))):
         lines = axes[name].plot(values[:, :_MOST_LINES], drawstyle="steps-post" if name == "actions" else "default")
         axes[name].set_ylabel(name)
@@ -35,6 +36,7 @@ def plot_policy(problem: ControlProblem, policy: Policy, path: PathLike) -> None
                 lines, map(str, range(len(lines))), ncols=_MOST_LINES, fontsize="x-small", loc="upper right"
             )
     axes["observations"].set_title(f"One unseen episode: {rewards.sum():.4g}")
+    axes["observations"].set_ylabel("observations, scaled")
     axes["actions"].set_xlabel("step")
     for axis in axes.values():
         axis.grid(alpha=0.3)

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from metanet.control.simulator import numbers_in
 from metanet.core.support.errors import MetanetError
 from metanet.network.architecture import Array
 
@@ -21,6 +21,7 @@ class Interface:
         first_state: If not None, an observation is one whole number from this on, and sets one of those inputs to 1.
         choices: If not 0, an action is one whole number from `first_choice` on.
         low: Otherwise it is an array of this `shape`, between `low` and `high`, which are flat.
+        names: Where an observation is a dict, its keys, in the order in which the network is given them.
     """
 
     observations: int
@@ -30,6 +31,8 @@ class Interface:
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
     shape: tuple[int, ...] = ()
+    action_type: Literal["float16", "float32", "float64"] = "float32"
+    names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         ranges = len(self.low) == len(self.high) == math.prod(self.shape) > 0
@@ -44,8 +47,18 @@ class Interface:
     def middle_and_reach(self) -> tuple[Array, Array]:
         return np.add(self.high, self.low) / 2, np.subtract(self.high, self.low) / 2
 
-    def inputs(self, observation: ArrayLike) -> Array:
-        numbers = np.array(observation, dtype=np.float64).reshape(-1)
+    def flat(self, observation: Any) -> list[Any]:
+        """An observation's numbers, in the network's order."""
+        if self.names and isinstance(observation, dict):
+            by_name = {str(name): value for name, value in observation.items()}
+            if by_name.keys() != set(self.names):
+                raise MetanetError(f"An observation has the keys {list(self.names)} here; got {list(by_name)}.")
+            observation = [by_name[name] for name in self.names]
+        return numbers_in(observation)
+
+    def inputs(self, observation: Any) -> Array:
+        given = observation if isinstance(observation, np.ndarray) else self.flat(observation)
+        numbers = np.array(given, dtype=np.float64).reshape(-1)
         if self.first_state is not None:
             states = range(self.first_state, self.first_state + self.observations)
             if len(numbers) != 1 or not numbers[0].is_integer() or int(numbers[0]) not in states:

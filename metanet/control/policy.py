@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from metanet.control.interface import Interface
 from metanet.control.policy_file import read_policy, write_policy
@@ -81,12 +80,14 @@ class Policy(Network):
         """Forgets the episode so far."""
         self.memory[:] = 0
 
-    def __call__(self, observation: ArrayLike) -> Any:
-        """The action, as Gymnasium's `env.step` takes it: an int, or a float32 array."""
+    def __call__(self, observation: Any) -> Any:
+        """The action, as Gymnasium's `env.step` takes it: an int, or an array."""
         if (interface := self.interface) is None:
             return super().__call__(observation)
-        action = self.act(interface.inputs(observation))
-        return action if interface.choices else action.astype(np.float32).reshape(interface.shape)
+        if not np.isfinite(inputs := interface.inputs(observation)).all():
+            raise MetanetError(f"A policy cannot act on an observation that is not finite: {inputs}.")
+        action = self.act(inputs)
+        return action if interface.choices else action.astype(interface.action_type).reshape(interface.shape)
 
     def act(self, inputs: Array) -> Any:
         """`Interface.action` for `Interface.inputs`."""

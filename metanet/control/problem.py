@@ -3,6 +3,7 @@
 import math
 import threading
 import warnings
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from metanet.control.agreement import Pair, early_gap, gap, too_fine
 from metanet.control.fused.programs import Programs, trace
 from metanet.control.policy import Design, Policy
 from metanet.control.race import Race
@@ -35,6 +37,12 @@ _SURVEY_SEED, _VALIDATION_SEED, TEST_SEED, _SEARCH_SEED = 2**29, 2**30, 2**30 + 
 # Nominal microseconds: one operation of a compiled episode, a step in plain Python, and a default compiled evaluation.
 _OPERATION, _PLAIN_STEP, _USUAL_EVALUATION = 6e-6, 30.0, 60.0
 _WORTH_A_THREAD = 64  # episodes
+_MOST_FAILED = 0.05  # of the validation episodes
+_MOST_COMPARED = 2_000  # steps of an episode
+_REMEDY = (
+    "Choose units and origins that keep its numbers near 1, keep np.exp below 1e38, and avoid `is`, `isinstance` or "
+    "`try` on changing numbers."
+)
 _counting = threading.Lock()
 
 
@@ -109,12 +117,24 @@ class ControlProblem(Problem):
         return self.rewards(candidates, _seeds(_SEARCH_SEED + first, self.episodes), workers).mean(axis=1)
 
     def validate(self, points: Points, workers: Workers | None = None) -> tuple[Values, Values]:
-        means = self.rewards(points, _seeds(_VALIDATION_SEED, self.validation_episodes), workers).mean(axis=1)
+        """Each point's mean reward. A few failed episodes count as its worst: some starts may defeat every policy."""
+        rewards = self.rewards(points, _seeds(_VALIDATION_SEED, self.validation_episodes), workers)
+        failed = np.isnan(rewards)
+        means = np.where(failed, np.fmin.reduce(rewards, axis=1, keepdims=True), rewards).mean(axis=1)
+        means[failed.mean(axis=1) > _MOST_FAILED] = np.nan
         return means, means
 
     def test(self, x: Vector, workers: Workers | None = None) -> Values:
         """A candidate's total reward in each of some episodes that neither the search nor validation uses."""
         return self.rewards(x, _seeds(TEST_SEED, self.test_episodes), workers)[0]
+
+    def confirm(self, x: Vector) -> None:
+        """Fails if a candidate's compiled rewards do not hold in plain Python: a search exploits any difference."""
+        if self.is_compiled and (totals := gap(self._both_ways([x] * 12, TEST_SEED, self.task.steps), 0.1)):
+            raise MetanetError(
+                f"The policy scores {totals[0]:.6g} on {self.name} compiled to float32, but {totals[1]:.6g} in Python. "
+                f"{_REMEDY} Or pass compiled=False (--no-compiled)."
+            )
 
     def rewards(self, candidates: ArrayLike, seeds: ArrayLike, workers: Workers | None = None) -> Points:
         """The total reward of each candidate in the episode of each seed, (candidates, seeds)."""
@@ -164,23 +184,28 @@ class ControlProblem(Problem):
 
     def _compile(self, simulator: Simulator) -> None:
         self._programs, hindrance = trace(simulator, self.design)
-        if self._programs is not None and not self._agrees_with_python():
+        if self._programs is not None and (fault := self._infidelity(simulator)):
             self._programs = None
-            hindrance = (
-                "runs as plain Python, thousands of times slower than compiled, because its rewards differ in "
-                "float32. Choose units in which its numbers are near 1, and keep all that changes in the state."
-            )
+            hindrance = f"runs as plain Python, thousands of times slower than compiled, because {fault}. {_REMEDY}"
         if hindrance:
             warnings.warn(f"{self.name} {hindrance}", SlowSimulatorWarning, stacklevel=4)
 
-    def _agrees_with_python(self) -> bool:
-        """Chaos can part any two episodes in the end, so only their first steps are compared, and most must agree."""
-        x, seeds = np.random.default_rng(0).uniform(*self.design.start_range()), _seeds(_SURVEY_SEED, 8)
-        steps, agreeing = min(10, self.task.steps), 0
-        for seed, total in zip(seeds, self._in_lanes(x[None], seeds, steps)[0][0], strict=True):
-            rewards = np.array([reward for _, _, reward in islice(self.task.episode(self.model(x).act, seed), steps)])
-            agreeing += np.isnan(rewards.sum()) or abs(total - rewards.sum()) <= 0.02 * np.abs(rewards).sum()
-        return agreeing > len(seeds) / 2
+    def _infidelity(self, simulator: Simulator) -> str | None:
+        """How compiled episodes of random policies differ from plain ones, if they do."""
+        points = np.random.default_rng(0).uniform(*self.design.start_range(), (12, self.dim))
+        steps = min(self.task.steps, _MOST_COMPARED)
+        for x in points[:2]:
+            if number := too_fine(SimulatorEnvironment(simulator), self.model(x), _SURVEY_SEED, min(steps, 200)):
+                return f"{number}, which float32 cannot follow"
+        early = early_gap(self._both_ways(points, _SURVEY_SEED, min(steps, 10)), 0.02)
+        if totals := gap(self._both_ways(points, _SURVEY_SEED, steps), 0.02) or early:
+            return "its episodes are worth {:.6g} when compiled to float32, and {:.6g} in Python".format(*totals)
+        return None
+
+    def _both_ways(self, points: Iterable[Vector], first_seed: int, steps: int) -> Iterator[Pair]:
+        for seed, x in enumerate(points, first_seed):
+            plain = [reward for _, _, reward in islice(self.task.episode(self.model(x).act, seed), steps)]
+            yield self._in_lanes(x[None], _seeds(seed, 1), steps)[0].item(), np.array(plain)
 
 
 def _play(task: Task, design: Design, job: tuple[Vector, Seeds]) -> tuple[list[float], int]:

@@ -25,6 +25,8 @@ class Simulator(ABC):
     steps: int
     #: A (low, high) range for each action, or a whole number of choices.
     actions: int | Sequence[tuple[float, float]]
+    #: The type of the array that a finished policy gives. Gymnasium's spaces ask for "float32".
+    action_type = "float64"
 
     @abstractmethod
     def reset(self, rng: "Random") -> Any:
@@ -76,12 +78,22 @@ class Random:
         drawn = low + np.floor(self.uniform(0, high - low, size))
         return drawn.astype(np.int64) if getattr(drawn, "dtype", None) == np.float64 else drawn
 
-    def choice(self, options: int | Sequence[float]) -> Any:
-        """One of these numbers, all equally likely."""
+    def choice(self, options: int | Sequence[float], *, p: Sequence[float] | None = None) -> Any:
+        """One of these numbers, or one below this number, with the chances `p` or else equal ones."""
+        count = options if isinstance(options, int) else len(options)
+        if p is None:
+            picked = self.integers(count)
+        else:
+            drawn = self._draw()
+            picked = sum(drawn > edge for edge in np.cumsum(np.array(p))[:-1])
         if isinstance(options, int):
-            return self.integers(options)
-        picked = self.integers(len(options))
+            return picked
         return sum((picked == place) * option for place, option in enumerate(options))
+
+    def __getattr__(self, name: str) -> Any:
+        known = ", ".join(method for method in vars(Random) if not method.startswith("_"))
+        missing = AttributeError if name.startswith("_") else MetanetError
+        raise missing(f"A simulator's rng has no {name}. It has {known}.")
 
     def _draw(self) -> Any:
         self._draws += 1
@@ -108,17 +120,24 @@ def _filled(draw: Callable[[], Any], size: Any, *parameters: Any) -> Any:
     return np.array([draw() for _ in range(int(np.prod(shape)))]).reshape(shape)
 
 
-def numbers_in(value: Any) -> list[Any]:
-    """The numbers of a state or an observation, in order."""
+def numbers_in(value: Any, like: Any = None) -> list[Any]:
+    """The numbers of a state or an observation, as declared. A dict follows the order of its twin in `like`."""
     if isinstance(value, np.ndarray):
         return list(value.flat)
     if dataclasses.is_dataclass(value):
-        return numbers_in(vars(value))
+        return numbers_in(_fields(value), _fields(like) if dataclasses.is_dataclass(like) else None)
     if isinstance(value, dict):
-        return numbers_in([value[name] for name in sorted(value)])
-    if isinstance(value, tuple | list):
-        return [number for item in value for number in ((item,) if isinstance(item, float) else numbers_in(item))]
-    return [value]
+        twins = like if isinstance(like, dict) and like.keys() == value.keys() else dict.fromkeys(value)
+        return [number for name, twin in twins.items() for number in numbers_in(value[name], twin)]
+    if not isinstance(value, tuple | list):
+        return [value]
+    if isinstance(like, tuple | list) and len(like) == len(value):
+        return [number for pair in zip(value, like, strict=True) for number in numbers_in(*pair)]
+    return [number for item in value for number in ((item,) if isinstance(item, float) else numbers_in(item))]
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
 
 
 def shaped_like(template: Any, numbers: Iterator[Any]) -> Any:
@@ -127,11 +146,11 @@ def shaped_like(template: Any, numbers: Iterator[Any]) -> Any:
         return np.array([next(numbers) for _ in range(template.size)]).reshape(template.shape)
     if dataclasses.is_dataclass(template):
         shaped = copy.copy(template)
-        vars(shaped).update(shaped_like(vars(template), numbers))
+        for name, value in shaped_like(_fields(template), numbers).items():
+            object.__setattr__(shaped, name, value)  # it may be frozen
         return shaped
     if isinstance(template, dict):
-        filled = {name: shaped_like(template[name], numbers) for name in sorted(template)}
-        return {name: filled[name] for name in template}
+        return {name: shaped_like(item, numbers) for name, item in template.items()}
     if isinstance(template, tuple | list):
         return getattr(template, "_make", type(template))([shaped_like(item, numbers) for item in template])
     return next(numbers)

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Real
 from typing import Any, Protocol
@@ -41,18 +42,24 @@ class SimulatorEnvironment:
         settings.check(f"{self.name}.steps", simulator.steps, "int", low=1, high=limits.EPISODE_STEPS)
         self.steps = int(simulator.steps)
         state = self.simulator.reset(Random(0))
-        seen = numbers_in(self.simulator.observe(state))
+        observation = self.simulator.observe(state)
+        seen = numbers_in(observation)
         if not seen or not all(isinstance(number, Real | np.bool_) for number in [*seen, *numbers_in(state)]):
             raise MetanetError(
                 f"{self.name}.reset and observe must return numbers, or tuples of them; got {state!r:.80}."
             )
-        self.interface = _interface(self.name, len(seen), simulator.actions)
+        settings.check(f"{self.name}.action_type", simulator.action_type, "str", choices=("float32", "float64"))
+        names = tuple(map(str, observation)) if isinstance(observation, dict) else ()
+        interface = _interface(self.name, len(seen), simulator.actions)
+        self.interface = replace(interface, names=names, action_type=simulator.action_type)  # type: ignore[arg-type]
+        #: The state after the latest step.
+        self.state = state
 
     def episode(self, act: Actor, seed: int) -> Iterator[Step]:
         simulator, interface = self.simulator, self.interface
         state = simulator.reset(Random(seed))
         for time in range(1, self.steps + 1):
-            inputs = interface.inputs(numbers_in(simulator.observe(state)))
+            inputs = interface.inputs(simulator.observe(state))
             action = act(inputs)
             try:
                 state, reward, done = checked_step(
@@ -60,10 +67,11 @@ class SimulatorEnvironment:
                 )
             except (OverflowError, ZeroDivisionError):  # Python's floats raise where NumPy's give infinity
                 reward = math.nan
-            if not isinstance(reward, Real | np.bool_ | np.ndarray) or getattr(reward, "ndim", 0):
+            if not isinstance(reward, Real | np.bool_ | np.ndarray) or getattr(reward, "shape", ()) != ():
                 raise MetanetError(
                     f"{self.name}.step must return (state, reward, done); its reward was {reward!r:.80}."
                 )
+            self.state = state
             is_finite = math.isfinite(sum(numbers_in(state), inputs.sum() + reward))
             yield inputs, action, float(reward) if is_finite else math.nan
             if not is_finite or done:

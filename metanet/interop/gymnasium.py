@@ -71,7 +71,7 @@ class GymnasiumEnvironment:
             return {"choices": int(space.n), "first_choice": int(space.start)}
         if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
             low, high = (tuple(side.reshape(-1).tolist()) for side in (space.low, space.high))
-            return {"low": low, "high": high, "shape": space.shape}
+            return {"low": low, "high": high, "shape": space.shape, "action_type": space.dtype.name}
         raise MetanetError(
             f"{self.name} has the action space {space}; a policy gives Discrete, or a bounded Box of floats. "
             "Give a function that wraps it in gymnasium.wrappers.TransformAction."

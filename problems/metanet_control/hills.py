@@ -26,6 +26,7 @@ class MountainCarContinuous(MountainCar):
 
     steps = 999
     actions = ((-1.0, 1.0),)
+    action_type = "float32"
 
     def step(self, state: Any, action: Any, rng: Any) -> Any:
         position, speed = _roll(state, push=0.0015 * action[0])

@@ -13,6 +13,7 @@ class Pendulum(metanet.Simulator):
 
     steps = 200
     actions = ((-2.0, 2.0),)
+    action_type = "float32"
 
     def reset(self, rng: Any) -> Any:
         return rng.uniform(-np.pi, np.pi), rng.uniform(-1, 1)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from metanet import ControlProblem, MetanetError, Simulator
+from metanet import ControlProblem, MetanetError, Simulator, evolve
 from metanet.control.problem import SlowSimulatorWarning
 from metanet.control.simulator import Random
 
@@ -46,11 +46,15 @@ def on_arrays(state, action, rng):
 def on_a_dict(state, action, rng):
     body, (was_far,) = state["body"], state["flags"]
     for _ in range(3):
-        body = Body(body.place + 0.1 * body.speed, body.speed + 0.2 * (action - 1) + 0.01 * rng.choice([-1, 2]))
+        body = Body(
+            body.place + 0.1 * body.speed,
+            body.speed + 0.2 * (action - 1) + 0.01 * rng.choice([-1, 2, 3], p=[0.2, 0.5, 0.3]),
+        )
     far = abs(body.place) > 0.8
     return (
-        {"flags": Flags(far), "body": body},
-        np.where(~was_far & far, 5, rng.integers(3) + rng.exponential(2)) - body.place % 0.3,
+        {"body": body, "flags": Flags(far)},
+        np.where(~was_far & far, 5, rng.integers(3) + rng.exponential(2))
+        - np.interp(body.place % 0.3, [0.1, 0.15, 0.2], [1, 3, 2]),
         was_far & far,
     )
 
@@ -111,6 +115,67 @@ def test_what_cannot_be_compiled_still_works(candidates, step, advice):
         assert not agree(simulator(step), candidates).is_compiled
 
 
+def guarded(count, action, rng):
+    try:
+        reward = math.sqrt(count - 12)
+    except Exception:
+        reward = 0
+    return count + 1, reward + action[0], False
+
+
+@pytest.mark.parametrize(
+    ("step", "start", "advice"),
+    [
+        (lambda x, a, _: (x - 1.5 * abs(a[0]), a[0], False), 3.6e7, "number 0 of its state"),
+        (lambda t, a, _: (t + 60, np.where(t - 1.7e9 > 900, -5, 1) * a[0], False), 1.7e9, "float32 cannot follow"),
+        (lambda n, a, _: (n + 1, (n > 12) + (n > 15) + a[0], False), 0, "Two comparisons"),
+        (lambda n, a, _: (n + 1, ((n > 14) is True) + a[0], False), 0, "when compiled"),
+        (lambda n, a, _: (n + 1, np.log(1 + np.exp(3 * n)) + a[0], False), 0, "worth nan when compiled to float32"),
+        (lambda n, a, _: (n + 1, MIXING[0][n % 2] + a[0], False), 0, "used as an index"),
+        (guarded, 0, "Write np.sin for math.sin"),
+    ],
+)
+def test_what_would_compile_to_another_simulator_is_not_compiled(step, start, advice):
+    with pytest.warns(SlowSimulatorWarning, match=f"plain Python.*{advice}"):
+        assert not ControlProblem(simulator(step, lambda rng: start, steps=40), 2).is_compiled
+
+
+def test_chaos_is_still_compiled():
+    def step(x, action, rng):
+        return (3.9 + 0.05 * action[0]) * x * (1 - x), x - 0.6, False
+
+    assert ControlProblem(simulator(step, lambda rng: 0.3, steps=300), 2).is_compiled
+
+
+def test_a_policy_that_exploits_float32_is_refused():
+    """Only at full throttle for 30 steps does the huge number come in."""
+
+    def step(state, action, rng):
+        charge = np.where(action[0] * action[1] * action[2] > 0.999, state + 1, 0)
+        return charge, sum(action) - np.where(charge > 30, 50 * ((1e9 + 1 + 0 * charge) - 1e9), 0), False
+
+    with pytest.raises(MetanetError, match=r"scores 1\d\d.* but -\d+.* in Python"):
+        evolve(simulator(step, lambda rng: 0.0, [(0, 1)] * 3, 40), hidden=0, episodes=1, budget=2000, seed=0)
+
+
+def test_rare_failures_are_counted_and_the_rest_is_learnt():
+    task = simulator(lambda x, a, _: (x, np.sqrt(x - 0.01) * a[0], False), lambda rng: rng.random(), steps=3)
+    with pytest.warns(UserWarning, match=r"In \d+ of 1,000 test episodes"):
+        report = evolve(task, hidden=2, episodes=4, budget=1000, seed=0).report
+    assert 3 < report["failed_episodes"] < 25 and report["reward"] > 1.9
+
+
+@pytest.mark.parametrize("kind", [Body, dict])
+def test_a_policy_takes_what_observe_returns_in_the_order_declared(kind):
+    task = simulator(lambda state, a, _: (state, a[0], False), lambda rng: kind(speed=rng.random(), place=rng.random()))
+    policy = ControlProblem(task, 0).model(np.array([1.0, -0.5, 0.0]))
+    declared = [0.2, 0.7] if kind is Body else [0.7, 0.2]
+    assert policy(kind(place=0.2, speed=0.7)) == policy(declared) != policy(declared[::-1])
+    assert policy((np.array(declared[:1]), declared[1])).dtype == np.float64
+    with pytest.raises(MetanetError, match="not finite"):
+        policy([np.nan, 0])
+
+
 def test_a_counter_outside_the_state_is_not_frozen(cart, candidates):
     class Timed(cart):
         def reset(self, rng):
@@ -155,6 +220,7 @@ def test_draws_are_uniform_normal_and_unrelated():
         ({"actions": (-1, 1)}, r"list of ranges such as \[\(-1.0, 1.0\)\]"),
         ({"actions": [(1, -1)]}, "finite range"),
         ({"actions": 1}, "2 or more"),
+        ({"reset": lambda rng: rng.poisson(2)}, "no poisson. It has random, uniform"),
         ({"steps": 0}, "Mine.steps"),
         ({"reset": lambda rng: None}, "must return numbers"),
         ({"step": lambda state, action, rng: state}, r"must return \(state, reward, done\)"),

@@ -41,8 +41,9 @@ def trace(simulator: Simulator, design: Design) -> tuple[Programs | None, str]:
     tracer = _Tracer(copy.deepcopy(simulator), design)
     try:
         programs = tracer.programs()
-    except Exception as error:  # A true mistake is raised again when the simulator runs as plain Python.
-        cause = error.__cause__ if isinstance(error.__cause__, Untraceable) else error
+    except (Exception, Untraceable) as error:  # A true mistake is raised again when the simulator runs as plain Python.
+        # NumPy answers a refusal to be a float or an index with an error of its own.
+        cause = error if isinstance(error, Untraceable) else tracer.latest.refusal or error
         advice = (
             str(cause) if isinstance(cause, Untraceable) else f"{cause!r}. Use NumPy's functions on single numbers."
         )
@@ -68,6 +69,7 @@ class _Tracer:
         # The state's shape, and which of its numbers are truth values.
         self.template: Any = None
         self.truths: list[bool] = []
+        self.latest = Program()
 
     def programs(self) -> Programs:
         fields = cloudpickle.dumps(vars(self.simulator))
@@ -79,7 +81,7 @@ class _Tracer:
         return Programs(start, step, self.state + len(self.truths))
 
     def _program(self) -> Program:
-        program = Program()
+        program = self.latest = Program()
         program.branches = self.branches
         return program
 
@@ -88,8 +90,9 @@ class _Tracer:
         starting, seed = program.load(STARTING) != 0, program.load(SEED).bits()
 
         def reset() -> list[Any]:
-            self.template = self.simulator.reset(Random(seed))
-            return numbers_in(self.template)
+            state = self.simulator.reset(Random(seed))
+            self.template = state if self.template is None else self.template
+            return numbers_in(state, self.template)
 
         state = program.every_path(reset)
         self.truths = list(map(_is_truth, state))
@@ -105,13 +108,15 @@ class _Tracer:
         time, seed = program.load(TIME) + 1, program.load(SEED).bits()
         count = Symbol(program, program.operand(time, "bits"), "bits")
 
-        seen = program.every_path(lambda: numbers_in(simulator.observe(shaped_like(self.template, iter(numbers)))))
+        seen = program.every_path(
+            lambda: self.design.interface.flat(simulator.observe(shaped_like(self.template, iter(numbers))))
+        )
         action = self._action(program, self._network(program, seen))
 
         def step() -> list[Any]:
             state = shaped_like(self.template, iter(numbers))
             state, reward, done = checked_step(simulator, state, action, Random(seed, count))
-            return [*numbers_in(reward), *numbers_in(done), *numbers_in(state)]
+            return [*numbers_in(reward), *numbers_in(done), *numbers_in(state, self.template)]
 
         reward, done, *state = program.every_path(step)
         if len(state) != len(numbers):

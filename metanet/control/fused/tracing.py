@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,8 +35,8 @@ _ON_BITS = _BITWISE | {"add": "add", "subtract": "sub", "multiply": "mul", "left
 _CONSTANTS: dict[Kind, type] = {"number": float, "truth": bool, "bits": int}
 
 
-class Untraceable(Exception):
-    """The code does something that symbols cannot. The message says what to write instead."""
+class Untraceable(BaseException):
+    """The code does what symbols cannot, and the message says what to write. A simulator's `except` must miss it."""
 
 
 class Program:
@@ -45,6 +46,8 @@ class Program:
         self.instructions: list[Instruction] = []
         #: The user's lines that branch on a symbol.
         self.branches: dict[str, None] = {}
+        #: The last refusal of a symbol to become a Python number.
+        self.refusal: Untraceable | None = None
         self._places: dict[Instruction, int] = {}
         self._assumed: dict[int, bool] = {}
 
@@ -138,6 +141,8 @@ class Symbol(NDArrayOperatorsMixin):
             return _clip(*arguments, **options)
         if function in (np.round, np.around):
             return self.__round__(*arguments[1:], **options)
+        if function is np.interp:
+            return _interpolated(*arguments, **options)
         return function._implementation(*arguments, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -151,12 +156,17 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __index__(self) -> int:
         if not self.choices and self.kind != "truth":
-            raise Untraceable("A changing number is used as a Python int. Write np.floor(x), or np.where to pick.")
+            self.program.refusal = Untraceable(
+                "A changing number is used as an index or a Python int. Write np.floor(x) for int(x), and "
+                "sum((i == k) * value for k, value in enumerate(table)) for table[i]."
+            )
+            raise self.program.refusal
         last = (self.choices or 2) - 1
         return next((choice for choice in range(last) if self == choice), last)
 
     def __float__(self) -> float:
-        raise Untraceable(_NOT_A_FLOAT)
+        self.program.refusal = Untraceable(_NOT_A_FLOAT)
+        raise self.program.refusal
 
     def __round__(self, decimals: int = 0) -> Any:
         return np.rint(self * 10.0**decimals) / 10.0**decimals
@@ -183,8 +193,10 @@ class Symbol(NDArrayOperatorsMixin):
             and "bits" in kinds
         ):
             return program.apply(_ON_BITS[name], "bits", "bits", *values)
-        if kinds == {"truth"}:  # NumPy's own rules for truth values
-            name = {"add": "logical_or", "multiply": "logical_and"}.get(name, name)
+        if kinds == {"truth"} and name == "add":
+            raise Untraceable("Two comparisons add up to 2 in Python, but to True in NumPy. Write 1 * a + b, or a | b.")
+        if kinds == {"truth"} and name == "multiply":
+            name = "logical_and"
         if name in _LOGICAL or (name in _BITWISE and kinds == {"truth"}):
             return program.apply((_LOGICAL | _BITWISE)[name], "truth", "truth", *values)
         if name in _COMPARISONS:
@@ -193,7 +205,9 @@ class Symbol(NDArrayOperatorsMixin):
             return program.apply(_ARITHMETIC[name], "number", "number", *values)
         if name not in FUNCTIONS:
             advice = (
-                "Give it comparisons, each in brackets." if name in _BITWISE else "Write it with simpler functions."
+                "Give it comparisons, each in brackets; for bits, use % and //."
+                if name in _BITWISE
+                else "Write it with simpler functions."
             )
             raise Untraceable(f"np.{name} is not compiled for these values. {advice}")
         numbers = (
@@ -233,6 +247,11 @@ def _clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     low, high = (a_min if min is None else min), (a_max if max is None else max)
     x = x if low is None else np.maximum(x, low)
     return x if high is None else np.minimum(x, high)
+
+
+def _interpolated(x: Any, xp: Sequence[float], fp: Sequence[Any]) -> Any:
+    pieces = zip(pairwise(xp), pairwise(fp), strict=True)
+    return fp[0] + sum((np.clip(x, a, b) - a) * ((right - left) / (b - a)) for (a, b), (left, right) in pieces)
 
 
 def _elementwise(function: Callable[..., Any], values: Sequence[Any]) -> Any:
