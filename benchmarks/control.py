@@ -1,7 +1,7 @@
 """Evolving controllers: `python benchmarks/control.py [speed|solve|race|others]...`.
 
 `speed` and `solve` take about 3 and 6 minutes, and `race` and `others` up to 5 and 100.
- For AVX2, set NUMBA_CPU_NAME=haswell, NUMBA_CPU_FEATURES=+avx2,+fma,+popcnt
+For AVX2, set NUMBA_CPU_NAME=haswell, NUMBA_CPU_FEATURES=+avx2,+fma,+popcnt
 and XLA_ISA=AVX2. SEEDS=N changes how many seeds are run.
 """
 
