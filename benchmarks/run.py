@@ -4,19 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in (
-    "speed",
-    "accuracy",
-    "tables",
-    "race",
-    "shapes",
-    "scaling",
-    "predict",
-    "studies",
-    "bbob",
-    "cma_speed",
-    "choosing",
-    "kinds",
-):
+NETWORKS = ("speed", "accuracy", "tables", "chips", "race", "shapes", "scaling", "predict")
+OTHERS = ("control", "studies", "significance", "bbob", "cma_speed", "choosing", "kinds")
+
+for name in NETWORKS + OTHERS:
     print(f"\n## {name}", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from metanet.data.writing import write_csv
 
 WRITER = """
 import sys
+from pathlib import Path
 from metanet.core.support.files import replacing
 with replacing(sys.argv[1]) as draft:
     draft.write_text("theirs")
@@ -68,8 +70,9 @@ def test_results_replace_only_csv_files(tmp_path):
 
 
 def test_export_refuses_another_extension(tmp_path):
-    result = CliRunner().invoke(main, ["export", "model.safetensors", "-o", str(tmp_path / "m.tflite")])
-    assert result.exit_code == 2
+    model = Path(__file__).parents[1] / "fixtures" / "model_v1.safetensors"
+    result = CliRunner().invoke(main, ["export", str(model), "-o", str(tmp_path / "m.tflite")])
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert "not a .tflite file" in result.output
 
 
