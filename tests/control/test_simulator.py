@@ -53,7 +53,7 @@ def on_a_dict(state, action, rng):
     far = abs(body.place) > 0.8
     return (
         {"body": body, "flags": Flags(far)},
-        np.where(~was_far & far, 5, rng.integers(3) + rng.exponential(2))
+        np.where(np.logical_not(was_far) & far, 5, rng.integers(3) + rng.exponential(2))
         - np.interp(body.place % 0.3, [0.1, 0.15, 0.2], [1, 3, 2]),
         was_far & far,
     )

@@ -149,7 +149,7 @@ def test_a_hidden_sheet_is_never_read(tmp_path):
     [
         (FRAME.rename_axis("id"), ["id", *FRAME]),
         (FRAME.set_axis(pd.date_range("2024-01-01", periods=30)), ["date", *FRAME]),
-        (FRAME.set_index("kind", append=True), ["kind", "t (°C)"]),
+        (FRAME.set_axis([n * n for n in range(30)]).set_index("kind", append=True), ["kind", "t (°C)"]),
         (FRAME.set_index("kind", drop=False), list(FRAME)),
         (FRAME.sample(frac=1, random_state=0), list(FRAME)),
     ],

@@ -113,7 +113,9 @@ def test_an_address_that_is_none_is_refused():
 def test_a_stopped_command_leaves_no_process_and_resumes_to_the_same_runs(how, tmp_path):
     command = [sys.executable, "-m", "metanet", "compare", "sphere", "-a", "abc", "--budget", "300", "--runs", "5000"]
     journal = tmp_path / "journal.jsonl"
-    with psutil.Popen([*command, "--jobs", "2", "-o", tmp_path], stderr=subprocess.PIPE, start_new_session=True) as run:
+    # A shell's background job inherits an ignored SIGINT.
+    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "start_new_session": True}
+    with psutil.Popen([*command, "--jobs", "2", "-o", tmp_path], stderr=subprocess.PIPE, **listening) as run:
         while not (journal.exists() and journal.read_bytes().count(b"\n") >= 3):
             assert run.poll() is None
             time.sleep(0.01)
