@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NETWORKS = ("speed", "accuracy", "tables", "chips", "race", "shapes", "scaling", "predict")
+NETWORKS = ("speed", "accuracy", "tables", "chips", "race", "shapes", "scaling", "predict", "features")
 OTHERS = ("control", "studies", "significance", "bbob", "cma_speed", "choosing", "kinds")
 
 for name in NETWORKS + OTHERS:
