@@ -42,7 +42,9 @@ def sparse_row(architecture: Architecture, unused_inputs: Any) -> Any:
 
 
 def lbfgs_iteration(architecture: Architecture, rows: int) -> float:
-    return 15 + 8e-3 * architecture.dim + 1.8 * products(architecture.dim + 16 * _units(architecture), rows)
+    """The weights of inputs past the first thousand cost more, since a tile no longer fits the processor's cache."""
+    uncached = 0.75 * max(0, architecture.sizes[0] - 1_000) * architecture.sizes[1]
+    return 15 + 8e-3 * architecture.dim + 1.8 * products(architecture.dim + uncached + 16 * _units(architecture), rows)
 
 
 def search_step(move: float) -> float:

@@ -187,8 +187,12 @@ class Recipe:
                 if self.members:
                     break
                 # Too costly from scratch: go on from the fold's network for as long as the limits allow.
-                start = trial.networks[0]
-                while candidate.iterations > 50 and not self.ledger.affords(
+                start, shortest = trial.networks[0], replace(candidate, iterations=50)
+                if self.request.hidden is None and not self.ledger.affords(*self.fitter.cost(shortest, len(self.pool))):
+                    # Even a short fit is too costly, so the units that the penalty has switched off go first.
+                    start = self.pool.pruned(start)
+                    candidate = replace(candidate, hidden=start.architecture.sizes[1:-1])
+                while candidate.iterations > 20 and not self.ledger.affords(
                     *self.fitter.cost(candidate, len(self.pool))
                 ):
                     candidate = replace(candidate, iterations=candidate.iterations * 3 // 4)
