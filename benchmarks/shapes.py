@@ -59,7 +59,8 @@ def algorithms() -> None:
         cells = []
         for problem in problems.values():
             cells.append(f"{speed.microseconds(*speed.sized(partial(speed.ours, problem, name), 0.2)[1:]):.3g}")
-            if name in speed.TARGETS:
+            # evosax cannot call a Python function, and no other peer has PGPE.
+            if name in speed.TARGETS and (name != "pgpe" or problem.is_network):
                 peer = speed.TARGETS[name][0]
                 if (peer, problem) not in known:
                     known[peer, problem] = min(speed.sized(run, 0.4)[0] for run in peer(problem))

@@ -56,3 +56,11 @@ def test_the_first_of_april(text):
 
 def test_times_of_day():
     assert read_dates(pd.Series(["00:30", "1:15:05 PM"]), None)[0].tolist() == [1800, 13 * 3600 + 905]
+
+
+def test_plain_dates_read_the_same_with_and_without_an_odd_one_beside_them():
+    texts = ["2024-01-31", "2024-02-01 06:00:00", "2024-02-30", "1969-12-31T23:59:59"]
+    alone, beside = (read_dates(pd.Series(cells), True) for cells in (texts, [*texts, "1 Feb 2024"]))
+    for seconds, unread in (alone, beside):
+        np.testing.assert_array_equal(seconds[:4], [1706659200, 1706767200, np.nan, -1])
+        assert unread[:4].tolist() == [False, False, True, False]

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import is_datetime64_any_dtype
+from pandas.api.types import is_datetime64_any_dtype, is_string_dtype
 from pandas.tseries.api import guess_datetime_format
 
 from metanet.core.support.errors import MetanetError
@@ -40,6 +40,13 @@ def is_date(text: str) -> bool:
     return bool(starts_as_one or _MONTH_AND_YEAR.fullmatch(text) or _PERIOD.fullmatch(text))
 
 
+def is_plain_iso(column: pd.Series) -> bool:
+    """Whether every cell is like 2024-01-31 or 2024-01-31 12:00:00, so that none needs a look of its own."""
+    if not len(column) or not is_string_dtype(column) or column.hasnans:
+        return False
+    return bool(column.str.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2})?").all())
+
+
 def evident_day_first(texts: list[str]) -> bool | None:
     """Whether the day comes before the month, if any date shows it: 13/01/2024 and 01.02.2024 do."""
     found = [match for text in texts if (match := _YEAR_LAST.match(text))]
@@ -54,6 +61,9 @@ def read_dates(column: pd.Series, day_first: bool | None) -> tuple[NDArray[np.fl
     """
     if is_datetime64_any_dtype(column):
         return _seconds(column, "ISO8601"), np.zeros(len(column), dtype=bool)
+    if is_plain_iso(column):
+        seconds = _seconds(column, "ISO8601")
+        return seconds, np.isnan(seconds)
     codes, texts = distinct_texts(column)
     evident = evident_day_first(texts)
     day_first = day_first if evident is None else evident

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype
 
-from metanet.data.cells.dates import evident_day_first, is_compact_date, is_date, read_dates
+from metanet.data.cells.dates import evident_day_first, is_compact_date, is_date, is_plain_iso, read_dates
 from metanet.data.cells.labels import Labels
 from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
 from metanet.data.cells.text import NO_VALUE, distinct_texts, require_finite
@@ -63,7 +63,7 @@ def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False)
             if count and text.casefold() not in NO_VALUE:
                 present[text] += count
         if present and _nearly_all(is_date, present):
-            return _dates(cells, evident_day_first(distinct_texts(cells)[1]))
+            return _dates(cells, None if is_plain_iso(cells) else evident_day_first(distinct_texts(cells)[1]))
         if cells.dtype == "category" or not (present and _nearly_all(is_number, present)):
             return read_text(cells, as_written)
     values = read_numbers(cells, decimal)[0]
