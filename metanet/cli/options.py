@@ -46,8 +46,7 @@ def _loss(_: click.Context, __: click.Parameter, text: str | None) -> Any:
 
 encoding_option = click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.  [default: UTF-8]")
 
-#: The arguments of `load_dataset` that `column_options` gives.
-COLUMN_OPTIONS = ("target", "drop", "keep", "task", "positive", "group", "time", "shuffle", "encoding")
+#: One option for each of `COLUMN_OPTIONS`.
 column_options = all_of(
     _columns("--target", "The column to predict; repeat for several.  [default: the last]"),
     _columns("--drop", "A column to leave out; repeat for several."),

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from metanet.cli.options import COLUMN_OPTIONS, TABLES, column_options, network_options, refusing
+from metanet.cli.options import TABLES, column_options, network_options, refusing
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import local_path, require_writable
+from metanet.data.columns.options import COLUMN_OPTIONS
 
 if TYPE_CHECKING:
     from metanet import Dataset, Model

@@ -19,6 +19,7 @@ from metanet.core.running.stopping import whole
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.files import PathLike
+from metanet.data.columns.options import COLUMN_OPTIONS
 from metanet.data.dataset import Dataset
 from metanet.network.architecture import hidden_sizes
 from metanet.network.packing import require_room
@@ -35,7 +36,6 @@ Algorithms = specs.Algorithm | Sequence[specs.Algorithm] | Mapping[str, specs.Al
 
 _DEFAULT_ALGORITHMS = ("uabc", "gcpso", "cuckoo", "de")
 _NETWORK_SETTINGS = ("hidden", "activation", "loss", "bits", "flash")
-_COLUMN_SETTINGS = ("target", "drop", "keep", "task", "positive", "group", "time", "shuffle", "encoding")
 _DEFAULT_RUNS = 10
 
 
@@ -128,15 +128,15 @@ def _conduct(
     options: dict[str, Any],
 ) -> Study:
     """`protocol` holds the arguments that all the experiments share."""
-    for name in options.keys() - {*_NETWORK_SETTINGS, *_COLUMN_SETTINGS}:
+    for name in options.keys() - {*_NETWORK_SETTINGS, *COLUMN_OPTIONS}:
         raise unknown_name(
-            "argument", name, [*list(inspect.signature(compare).parameters)[:-1], *_NETWORK_SETTINGS, *_COLUMN_SETTINGS]
+            "argument", name, [*list(inspect.signature(compare).parameters)[:-1], *_NETWORK_SETTINGS, *COLUMN_OPTIONS]
         )
     options = {name: value for name, value in options.items() if value is not None}
     network = {name: options[name] for name in _NETWORK_SETTINGS if name in options}
     if both := network.keys() & vary.keys():
         raise MetanetError(f"{both.pop()} cannot be both set and varied.")
-    sources = load_sources(data, lab.seed, {name: options[name] for name in _COLUMN_SETTINGS if name in options})
+    sources = load_sources(data, lab.seed, {name: options[name] for name in COLUMN_OPTIONS if name in options})
     if all(isinstance(source, Problem) for source in sources.values()):
         for name in (name for name in _NETWORK_SETTINGS if name in network or name in vary):
             raise MetanetError(f"{name} shapes a network, so it needs a data set and not a problem.")

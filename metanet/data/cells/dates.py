@@ -14,6 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from metanet.core.support.errors import MetanetError
 from metanet.data.cells.text import NO_VALUE, distinct_texts
 
+DAY = 86_400.0
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?![\d.])")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$", re.IGNORECASE)

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metanet.data.cells.dates import read_dates
+from metanet.data.cells.dates import DAY, read_dates
 from metanet.data.cells.labels import positions_among
 from metanet.data.cells.numerals import read_numbers
 from metanet.data.cells.text import distinct_texts, require_finite
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
-DAY = 86_400.0
 CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 
 

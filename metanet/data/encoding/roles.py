@@ -7,10 +7,11 @@ import pandas as pd
 from msgspec import structs
 from numpy.typing import NDArray
 
+from metanet.data.cells.dates import DAY
 from metanet.data.cells.text import tidy
 from metanet.data.columns import names
 from metanet.data.columns.kinds import SAMPLE, Column, Floats, is_row_id, read_text
-from metanet.data.encoding.features import CYCLES, DAY, Category, Date, Feature, Number
+from metanet.data.encoding.features import CYCLES, Category, Date, Feature, Number
 
 MOST_LEVELS = 100
 LARGEST_INPUT = 6

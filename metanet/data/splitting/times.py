@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metanet.core.support.errors import MetanetError
+from metanet.data.cells.dates import DAY
 from metanet.data.cells.text import first_cell
 from metanet.data.columns import names
 from metanet.data.columns.kinds import Column, Floats
 
-_DAY = 86_400
 _FEWEST_TIMES = 10
 
 
@@ -40,7 +40,7 @@ def _combined(numbers: list[Column]) -> list[Column]:
 
 def is_dated(column: Column) -> bool:
     """Whether a column holds dates, and not only times of day."""
-    return column.kind == "date" and bool(((column.values < 0) | (column.values >= _DAY)).any())
+    return column.kind == "date" and bool(((column.values < 0) | (column.values >= DAY)).any())
 
 
 def is_sorted(values: Floats) -> bool:
