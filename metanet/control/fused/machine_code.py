@@ -4,14 +4,11 @@ import ast
 from functools import cache
 from typing import Any
 
-import numba  # noqa: F401  (waits for another thread's import of numba, which the submodules' would not)
 from llvmlite import ir
-from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 
 from metanet.control.fused.programs import ALIVE
 from metanet.control.fused.tracing import Instruction
+from metanet.core.support import internals
 from metanet.core.support.fingerprints import digest
 from metanet.network.kernels.lanes import WIDE_REGISTERS
 
@@ -36,9 +33,9 @@ _INTRINSICS = {"fmuladd", "sqrt", "floor", "ceil", "trunc", "rint", "copysign", 
 @cache
 def compile_program(instructions: tuple[Instruction, ...]) -> int:
     """The address of `int64 f(slots)`, which runs the program and returns the number of lanes that are alive."""
-    with global_compiler_lock:
+    with internals.compiler_lock():
         name = f"metanet_program_{digest(repr(instructions))[:32]}"
-        library = cpu_target.target_context.codegen().create_library(name)
+        library = internals.new_library(name)
         module = library.create_ir_module(name)
         function = ir.Function(module, ir.FunctionType(_WHOLE, [_TYPES["number"].as_pointer()]), name)
         _Writer(function).write(instructions)
@@ -75,9 +72,7 @@ class _Writer:
             return getattr(builder, _CASTS[name][0])(values[0], _TYPES[_CASTS[name][1]])
         if name in _INTRINSICS:
             signature = ir.FunctionType(kind, [kind] * len(values))
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), values
-            )
+            return builder.call(internals.declare_function(builder, signature, f"llvm.{name}.v{LANES}f32"), values)
         if name in ("<", "<=", ">", ">=", "==", "!="):
             return (builder.fcmp_unordered if name == "!=" else builder.fcmp_ordered)(name, *values)
         if name in ("fadd", "fsub", "fmul"):  # A product may fuse with a sum. Nothing is reordered, and NaN is kept.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from metanet.control.fused.maths import FUNCTIONS
+from metanet.core.support import internals
 
 Kind = Literal["number", "truth", "bits"]
 #: A name, then operands: earlier instructions by their place, or constants as (kind, repr of the value).
@@ -143,7 +144,7 @@ class Symbol(NDArrayOperatorsMixin):
             return self.__round__(*arguments[1:], **options)
         if function is np.interp:
             return _interpolated(*arguments, **options)
-        return function._implementation(*arguments, **options)
+        return internals.without_dispatch(function)(*arguments, **options)
 
     def __getattr__(self, name: str) -> Any:
         """On an array of symbols, `np.sin` calls each one's `.sin()`."""

@@ -13,6 +13,7 @@ from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Points, Values, Vector
 from metanet.core.problems.compiled_function import call
+from metanet.core.support import internals
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.jit import jit
 from metanet.core.support.loops import LoopCompiler
@@ -21,7 +22,7 @@ LOW, HIGH, GRID, COPY, BEST_X, FAILED_X = range(6)
 RETURNED, ADDRESS, SIGN, SPENT, BEST_F, MEMBER, INDEX, PLACE, VALUE, FAILED, MISUSED = range(11)
 _CACHE = numba.typeof((np.empty((0, 0)), np.empty(0), np.empty((0, 0)), np.empty(0)))
 # They allocate nothing, and counting references would take longer than the rest of a move.
-_OPTIONS: dict[str, Any] = {"_nrt": False}
+_OPTIONS = internals.NO_REFERENCE_COUNTS
 settle, small_move = jit(bounds.settle), jit(bounds.small_move)
 _uncompilable: set[Callable[..., None]] = set()
 

@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba import types
 
 from metanet.core.problems.arrays import Points
+from metanet.core.support import internals
 from metanet.core.support.jit import compiled
 
 _VECTOR, _POINTER = types.float64[::1], types.CPointer(types.float64)
@@ -24,8 +25,7 @@ def wrapper_of(function: Any) -> Any:
     None for a function that compiled code cannot call on a vector, or that returns anything but real numbers.
     """
     try:
-        function.typingctx.refresh()
-        returned = function.typingctx.resolve_function_type(numba.typeof(function), (_VECTOR,), {}).return_type
+        returned = internals.return_type(function, (_VECTOR,))
     except (numba.NumbaError, TypeError, AttributeError):
         return None
 

@@ -12,6 +12,7 @@ from metanet.core.problems.arrays import Points, Values, Vector, as_limits, as_n
 from metanet.core.problems.calling import each_value, spread
 from metanet.core.problems.problem import Problem
 from metanet.core.problems.space import Choice, Integer, Space, Variable
+from metanet.core.support import internals
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.jit import Kernel
 from metanet.core.support.workers import Workers
@@ -229,7 +230,7 @@ def _signature(function: Function) -> inspect.Signature:
 
 
 def _is_numba(function: Any) -> bool:
-    return hasattr(function, "py_func") and not getattr(function, "targetoptions", {}).get("forceobj")
+    return hasattr(function, "py_func") and not internals.options_of(function).get("forceobj")
 
 
 @cache

@@ -17,7 +17,7 @@ from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.optimizers.judge import Finding
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Point, Population
-from metanet.core.support import settings
+from metanet.core.support import internals, settings
 from metanet.core.support.errors import MetanetError
 
 _BUILT_IN: dict[str, type] = {
@@ -215,10 +215,8 @@ class Restorer:
         generator: Any = (
             fresh if isinstance(getattr(fresh, "bit_generator", None), kind) else np.random.Generator(kind())
         )
-        # `spawn` draws on the seed sequence, so that is state too.
-        generator.bit_generator.__setstate__(
-            (state, seeds and np.random.SeedSequence(**seeds | {"pool_size": min(seeds["pool_size"], 256)}))
-        )
+        sequence = seeds and np.random.SeedSequence(**seeds | {"pool_size": min(seeds["pool_size"], 256)})
+        internals.restore_generator(generator, state, sequence)
         return generator
 
 

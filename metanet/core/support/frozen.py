@@ -8,8 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.registry import cpu_target
 
+from metanet.core.support import internals
 from metanet.core.support.fingerprints import digest
 
 # The code of these packages is taken not to change.
@@ -35,7 +35,8 @@ class Frozen:
         for helper in self._helpers.values():
             helper.py_func.__qualname__ += key[:16]  # the linker would take two versions of one name for the same
         for original, helper in reversed(self._helpers.items()):
-            helper.disable_compile(bool([helper.compile(signature) for signature in _signatures(original)]))
+            if signatures := _signatures(original):
+                internals.compile_only(helper, signatures)
 
     def _fill(self, copy: Any, function: Any) -> None:
         blocks = _blocks(function.__code__)
@@ -79,7 +80,7 @@ class Frozen:
     def _helper(self, value: Any) -> Any:
         self._values.append([*self._helpers, value].index(value))
         if value not in self._helpers:
-            function, options = getattr(value, "py_func", value), getattr(value, "targetoptions", self._options)
+            function, options = getattr(value, "py_func", value), internals.options_of(value, self._options)
             self._values += [options, _signatures(value)]
             self._helpers[value] = numba.jit(_copy(function), **options | {"nopython": True})
             self._fill(self._helpers[value].py_func, function)
@@ -101,9 +102,7 @@ def _code(code: CodeType) -> list[Any]:
 
 def _signatures(helper: Any) -> list[Any]:
     """Those that its author fixed, if any."""
-    given = getattr(helper, "signature", None) or (
-        not getattr(helper, "_can_compile", True) and helper.nopython_signatures
-    )
+    given = getattr(helper, "signature", None) or internals.declared_signatures(helper)
     return given if isinstance(given, list) else [given] if given else []
 
 
@@ -115,5 +114,4 @@ def _is_library(value: Any) -> bool:
 
 def _is_plain(value: Any) -> bool:
     """Whether it is a Python function for which numba has been given no code of its own."""
-    cpu_target.typing_context.refresh()
-    return isinstance(value, FunctionType) and value not in cpu_target.typing_context._globals
+    return isinstance(value, FunctionType) and not internals.has_overload(value)

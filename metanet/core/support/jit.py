@@ -8,6 +8,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from metanet.core.support import internals
 from metanet.core.support.fingerprints import digest
 
 # Python's error model checks each division, which blocks SIMD.
@@ -24,11 +25,12 @@ def compiled(function: Callable[..., Any], signature: Any = None, **options: Any
     return Kernel(function, signature, _DEFAULTS | options)
 
 
-class Kernel:
+class Kernel(internals.DispatcherStandIn):
     """What `compiled` returns. numba freezes the values that a function reads, so this compiles a copy for each set."""
 
     def __init__(self, function: Any, signature: Any, options: dict[str, Any]) -> None:
-        self.py_func, self.signature, self.targetoptions = function, signature, options
+        super().__init__(function, options)
+        self.signature = signature
         self._latest: tuple[Any, list[tuple[Callable[[], Any], Any]]] = None, [(lambda: "never compiled", None)]
         update_wrapper(self, function, updated=())
 
@@ -36,11 +38,7 @@ class Kernel:
         return self.current()(*arguments, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (self.py_func, self.signature, self.targetoptions)
-
-    @property
-    def _numba_type_(self) -> Any:  # lets compiled code call it
-        return self.current()._numba_type_
+        return Kernel, (self.py_func, self.signature, internals.options_of(self))
 
     def current(self) -> Any:
         """numba's compiled function for the values of this moment."""
@@ -48,8 +46,9 @@ class Kernel:
             if read() is not value:
                 from metanet.core.support.frozen import Frozen
 
-                copy = Frozen(self.py_func, self.targetoptions)
-                self._latest = jit(copy.function, self.signature, copy.key, **self.targetoptions), copy.watched
+                options = internals.options_of(self)
+                copy = Frozen(self.py_func, options)
+                self._latest = jit(copy.function, self.signature, copy.key, **options), copy.watched
                 break
         return self._latest[0]
 
@@ -59,8 +58,7 @@ def jit(function: Any, signature: Any = None, key: str | None = "", **options: A
     import numba
 
     if not _timers:
-        _timers.append(numba.core.event.TimingListener())
-        numba.core.event.register("numba:compiler_lock", _timers[0])
+        _timers.append(internals.compile_timer())
     options = _DEFAULTS | options
     stamp = digest(key, options, _sources(Path(inspect.getfile(function)).parent))
     stamped = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
@@ -79,11 +77,7 @@ def clock() -> float:
 
 
 def compiling() -> bool:
-    if not _timers:
-        return False
-    from numba.core.compiler_lock import global_compiler_lock
-
-    return global_compiler_lock.is_locked()
+    return bool(_timers) and internals.compiler_lock().is_locked()
 
 
 @cache
@@ -91,5 +85,5 @@ def _sources(folder: Path) -> str:
     """numba's cache notices edits to a function's own file only, but kernels inline their neighbours' code."""
     neighbours = folder.glob("*.py") if (folder / "__init__.py").exists() else []
     core = Path(__file__).parents[1]
-    files = [*neighbours, *(core / name for name in ("problems/bounds.py", "support/noise.py"))]
+    files = [*neighbours, *(core / name for name in ("problems/bounds.py", "support/internals.py", "support/noise.py"))]
     return digest([file.read_text(encoding="latin-1") for file in sorted(files)])

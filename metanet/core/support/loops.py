@@ -5,8 +5,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.experimental.function_type import _get_wrapper_address
 
+from metanet.core.support import internals
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.jit import compiled
 
@@ -15,9 +15,8 @@ class _Pointer(numba.types.WrapperAddressProtocol):
     """A compiled function as an argument. Passing the function itself looks its address up again on every call."""
 
     def __init__(self, function: Any) -> None:
-        self._signature = function.nopython_signatures[0]
-        self._address = _get_wrapper_address(function, self._signature)
-        self._numba_type_ = numba.types.FunctionType(self._signature)
+        self._signature = internals.compiled_signatures(function)[0]
+        self._address = internals.function_address(function, self._signature)
 
     def __wrapper_address__(self) -> int:
         return self._address
@@ -40,7 +39,7 @@ class LoopCompiler:
                 signature = numba.void(*map(numba.typeof, (*self._pointers, address, n, *state)))
                 self._kernels[key] = compiled(getattr(loop, "py_func", loop), signature, boundscheck=True)
             kernel = self._kernels[key]
-            entry = kernel.current().get_overload(kernel.signature.args)
+            entry = internals.entry_point(kernel.current(), kernel.signature.args)
         except numba.NumbaError as error:
             raise MetanetError(f"numba cannot compile the search loop {loop.__name__}: {error}") from error
         entry(*self._pointers, address, n, *state)
@@ -50,4 +49,4 @@ def _kind(item: Any) -> Any:
     """Stands for numba's type, which takes longer to find than a thousand small moves."""
     if isinstance(item, tuple):
         return type(item), *map(_kind, item)
-    return (item.dtype, item.ndim, item.flags.num) if isinstance(item, np.ndarray) else type(item)
+    return internals.array_kind(item) if isinstance(item, np.ndarray) else type(item)

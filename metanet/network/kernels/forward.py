@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numba  # noqa: F401  (waits for another thread's import of numba, which the submodule's would not)
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from metanet.network.kernels.functions import activate, exp_of_minus, log_of_one_plus, sigmoid, sigmoid_in_base_two
 from metanet.network.kernels.lanes import (
@@ -26,6 +24,7 @@ from metanet.network.kernels.lanes import (
     splat,
     store,
     total,
+    trailing_zeros,
 )
 from metanet.network.kernels.layout import LAYER, as_layer
 from metanet.network.kernels.products import weighted_sums

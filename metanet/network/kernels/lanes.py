@@ -6,21 +6,20 @@ from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils, config
-from numba.core.codegen import get_host_cpu_features
-from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from metanet.core.support import internals
 
 WIDTH = 32
 SLOT = 4 * WIDTH
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = internals.cpu_features()
 #: With 32 registers of 16 floats, twice as many sums fit in registers as with AVX2's 16 of 8.
 WIDE_REGISTERS = "+avx512f" in _FEATURES
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 VECTOR, INT_VECTOR = ir.VectorType(FLOAT, WIDTH), ir.VectorType(INT, WIDTH)
 
-_HELPER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+_HELPER = {"error_model": "numpy"} | internals.NO_WRAPPERS | internals.NO_REFERENCE_COUNTS
 #: Decorators for functions that only other kernels call.
 inlined: Callable[[Any], Any] = njit(forceinline=True, **_HELPER)
 helper: Callable[[Any], Any] = njit(**_HELPER)
@@ -50,9 +49,7 @@ def spread(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """IR for a·b + c. It is spelt out, not left to the optimizer, so that every kernel rounds alike."""
     kind = ir.FunctionType(a.type, [a.type] * 3)
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{a.type.count}f32"), [a, b, c]
-    )
+    return builder.call(internals.declare_function(builder, kind, f"llvm.fmuladd.v{a.type.count}f32"), [a, b, c])
 
 
 def add_lanes(builder: Any, vector: Any) -> Any:
@@ -87,13 +84,10 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 def _define(function: Any, emit: Callable[..., Any], result: Any = lanes, overloads: bool = False) -> Any:
     """Teaches numba a lane-wise function. This compiles far faster than an @overload."""
 
-    class Template(AbstractTemplate):
-        key = staticmethod(function)
+    def signature_for(args: Any) -> Any:
+        return result(*args) if lanes in args or not overloads else None
 
-        def generic(self, args: Any, keywords: Any) -> Any:
-            return result(*args) if lanes in args or not overloads else None
-
-    infer_global(function, types.Function(Template))
+    internals.declare_types(function, signature_for)
     patterns = (
         [(lanes, lanes), (lanes, types.Number), (types.Number, lanes)] if overloads else [(types.VarArg(types.Any),)]
     )
@@ -127,7 +121,7 @@ def _within(builder: Any, a: Any, limit: Any) -> Any:
     # One instruction takes the smaller size, with a's sign. LLVM does not find it by itself.
     half, mask = ir.VectorType(FLOAT, WIDTH // 2), ir.IntType(WIDTH // 2)
     kind = ir.FunctionType(half, [half, half, INT, half, mask, INT])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.mask.range.ps.512")
+    function = internals.declare_function(builder, kind, "llvm.x86.avx512.mask.range.ps.512")
     smaller_size, usual_rounding, halves = INT(2), INT(4), []
     for start in (0, half.count):
         pick = ir.Constant(ir.VectorType(INT, half.count), list(range(start, start + half.count)))
@@ -190,11 +184,22 @@ def prefetch(_: Any, address: Any, slot: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = pointer(builder, args[0], args[1], ir.IntType(8), SLOT)
         kind = ir.FunctionType(ir.VoidType(), [start.type, INT, INT, INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = internals.declare_function(builder, kind, "llvm.prefetch.p0")
         for line in range(0, SLOT, 64):
             builder.call(function, [builder.gep(start, [INT(line)]), INT(0), INT(3), INT(1)])
 
     return types.void(types.int64, types.int64), emit
+
+
+@intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero_is_undefined = ir.IntType(1)(0)
+        return builder.cttz(args[0], zero_is_undefined)
+
+    return types.int64(types.int64), emit
 
 
 def view_as(kind: Any) -> Any:

@@ -12,10 +12,10 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from metanet.core.support.internals import declare_function, for_range, local_variable
 from metanet.network.kernels.forward import layer_of
 from metanet.network.kernels.lanes import (
     FLOAT,
@@ -132,8 +132,8 @@ def _add_shares(_: Any, shares: Any, codes: Any, groups: Any, units: Any, out: A
             return
         shares, codes, groups, units, out = args
         numbers, places = ir.VectorType(FLOAT, _HALF), ir.VectorType(INT, _HALF)
-        permute = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(numbers, [numbers, places, numbers]), "llvm.x86.avx512.vpermi2var.ps.512"
+        permute = declare_function(
+            builder, ir.FunctionType(numbers, [numbers, places, numbers]), "llvm.x86.avx512.vpermi2var.ps.512"
         )
 
         def halves(address: Any, slot: Any, kind: Any) -> list[Any]:
@@ -142,8 +142,8 @@ def _add_shares(_: Any, shares: Any, codes: Any, groups: Any, units: Any, out: A
 
         for block in unit_blocks(builder, units):
             targets = [half for unit in block for half in halves(out, unit, numbers)]
-            sums = [cgutils.alloca_once_value(builder, builder.load(target, align=4)) for target in targets]
-            with cgutils.for_range(builder, groups) as group:
+            sums = [local_variable(builder, builder.load(target, align=4)) for target in targets]
+            with for_range(builder, groups) as group:
                 patterns = [builder.load(half, align=4) for half in halves(codes, group.index, places)]
                 for position, unit in enumerate(block):
                     slot = builder.add(builder.mul(group.index, units), unit)

@@ -5,9 +5,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from metanet.core.support.internals import for_range, local_variable
 from metanet.network.kernels.lanes import (
     FLOAT,
     INT,
@@ -33,7 +33,7 @@ def unit_blocks(builder: Any, units: Any) -> Iterator[list[Any]]:
     done = whole(0)
     for size in _BLOCK_SIZES:
         blocks = builder.udiv(builder.sub(units, done), whole(size))
-        with cgutils.for_range(builder, blocks) as block:
+        with for_range(builder, blocks) as block:
             first = builder.add(done, builder.mul(block.index, whole(size)))
             yield [builder.add(first, whole(member)) for member in range(size)]
         done = builder.add(done, builder.mul(blocks, whole(size)))
@@ -66,9 +66,9 @@ def weighted_sums(
 
         for block in unit_blocks(builder, units):
             starts = [builder.mul(unit, unit_step) for unit in block]
-            sums = [cgutils.alloca_once_value(builder, number(biases, start)) for start in starts]
+            sums = [local_variable(builder, number(biases, start)) for start in starts]
             rows = [builder.add(weights, builder.mul(start, whole(4))) for start in starts]
-            with cgutils.for_range(builder, count) as loop:
+            with for_range(builder, count) as loop:
                 index = builder.zext(builder.load(pointer(builder, used, loop.index, INT, 4)), whole)
                 value = builder.load(pointer(builder, signal, index, VECTOR, SLOT), align=4)
                 for row, running in zip(rows, sums, strict=True):
@@ -87,8 +87,8 @@ def cross_sums(_: Any, left: Any, left_step: Any, right: Any, right_step: Any, t
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         left, left_step, right, right_step, tiles, out = args
         whole, pieces = tiles.type, WIDTH // _REGISTER.count
-        sums = [cgutils.alloca_once_value(builder, ir.Constant(_REGISTER, None)) for _ in range(BLOCK * BLOCK)]
-        with cgutils.for_range(builder, tiles) as tile, cgutils.for_range(builder, whole(pieces)) as piece:
+        sums = [local_variable(builder, ir.Constant(_REGISTER, None)) for _ in range(BLOCK * BLOCK)]
+        with for_range(builder, tiles) as tile, for_range(builder, whole(pieces)) as piece:
 
             def side(address: Any, step: Any) -> list[Any]:
                 start = builder.add(address, builder.mul(tile.index, step))
