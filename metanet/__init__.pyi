@@ -34,9 +34,9 @@ from .core.problems.space import Choice as Choice
 from .core.problems.space import Integer as Integer
 from .core.problems.space import Real as Real
 from .core.running.front import Front as Front
+from .core.running.minimize import minimize as minimize
 from .core.running.result import Progress as Progress
 from .core.running.result import Result as Result
-from .core.running.run import minimize as minimize
 from .core.running.session import Session as Session
 from .core.support.blas import serial_blas as serial_blas
 from .core.support.errors import MetanetError as MetanetError

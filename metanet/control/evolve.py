@@ -14,8 +14,8 @@ from metanet.control.policy import Policy
 from metanet.control.problem import ControlProblem
 from metanet.control.race import Race
 from metanet.core.optimizers import specs
+from metanet.core.running.minimize import minimize
 from metanet.core.running.result import Progress, Result
-from metanet.core.running.run import minimize
 from metanet.core.support import limits, settings
 from metanet.core.support.files import PathLike, require_writable
 from metanet.core.support.workers import Workers

@@ -21,13 +21,12 @@ from metanet.control.tasks import SimulatorEnvironment, Task
 from metanet.core.naming import registry
 from metanet.core.optimizers.specs import get_problem
 from metanet.core.problems.arrays import Points, Values, Vector, as_points
-from metanet.core.problems.calling import spread
 from metanet.core.problems.problem import Problem
 from metanet.core.support import limits, settings
 from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.fingerprints import digest
-from metanet.core.support.workers import Workers
+from metanet.core.support.workers import Workers, spread
 from metanet.network.architecture import Array, Hidden, hidden_sizes
 
 Seeds = NDArray[np.uint32]

@@ -7,15 +7,16 @@ import numpy as np
 from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.problems.arrays import Population
 from metanet.core.problems.problem import Problem
+from metanet.core.running.validation import BestOnValidation
 
 _OFFSPRING, _THINNING, _MOST_ROUNDS = 24, 4, 3
 # The evaluations that the budget must hold for each run that starts.
 _PER_RUN = 1_000
 _COMPILED_BUDGET, _PLAIN_BUDGET, _LEAST_BUDGET = 100_000, 20_000, 4_000
 # Nominal microseconds that a compiled search may take if every episode runs to its end.
-_ALLOWANCE = 7e6
+_MOST_WORK = 7e6
 # Start ranges, as multiples of the problem's. Nearly linear policies find some good basins, and saturated ones others.
-_REACHES = (2.5, 1.25, 5.0, 0.6)
+_RANGE_FACTORS = (2.5, 1.25, 5.0, 0.6)
 
 
 class Race(Hybrid):
@@ -27,22 +28,22 @@ class Race(Hybrid):
     def default_parts(self) -> list[str]:
         low, high = self.problem.search_range()
         settings = f"offspring={_OFFSPRING}, separable=True, restarts='same', ask_mean=True"
-        reaches = np.resize(_REACHES, _THINNING ** (self._rounds() - 1)) * np.mean(high - low) / 2
-        return [f"cma_es({settings}, init_range={reach:.3g})" for reach in reaches]
+        ranges = np.resize(_RANGE_FACTORS, _THINNING ** (self._rounds() - 1)) * np.mean(high - low) / 2
+        return [f"cma_es({settings}, init_range={size:.3g})" for size in ranges]
 
     def setup(self) -> None:
         #: The runs that are still in the race, and which of them has its turn.
         self.field, self.place = list(range(len(self.parts))), 0
         self.round_length = math.ceil(self.horizon / self._rounds())
         self.errors = np.full(len(self.parts), np.inf)
-        #: The point that ended a turn with the lowest validation error, and that error.
-        self.leader, self.lowest = Population(np.empty((0, self.problem.dim)), np.empty(0)), math.inf
+        #: Of the points that runs held at the end of their turns.
+        self.leader = BestOnValidation()
 
     def plan(self) -> tuple[int, int]:
         return self.field[self.place], math.ceil(self.round_length / len(self.field))
 
     def exchange(self) -> None:
-        self._judge(self.field[self.place])
+        self._validate(self.field[self.place])
         self.place = (self.place + 1) % len(self.field)
         if self.place == 0 and len(self.field) > 1:
             self.field = sorted(self.field, key=self.errors.item)[: len(self.field) // _THINNING]
@@ -53,20 +54,22 @@ class Race(Hybrid):
 
     @property
     def population(self) -> Population:
-        return Population.join(self.parts[self.field[self.place]].population, self.leader)
+        running, leader = self.parts[self.field[self.place]].population, self.leader.point
+        if leader is None:
+            return running
+        return Population.join(running, Population(leader.x[None], np.array([leader.f])))
 
     def default_budget(self, problem: Problem) -> int:
         if not problem.is_compiled or problem.costs is None:
             return _PLAIN_BUDGET
-        return max(_LEAST_BUDGET, min(_COMPILED_BUDGET, int(_ALLOWANCE / problem.costs.evaluation)))
+        return max(_LEAST_BUDGET, min(_COMPILED_BUDGET, int(_MOST_WORK / problem.costs.evaluation)))
 
     def _rounds(self) -> int:
         return 1 + sum(self.horizon >= _PER_RUN * _THINNING**count for count in range(1, _MOST_ROUNDS))
 
-    def _judge(self, run: int) -> None:
-        x, f = self.parts[run].population
-        errors = self.problem.validate(x)[0]
-        best = int(errors.argmin())
-        self.errors[run] = errors[best]
-        if errors[best] < self.lowest:
-            self.leader, self.lowest = Population(x[[best]], f[[best]]), float(errors[best])
+    def _validate(self, run: int) -> None:
+        population = self.parts[run].population
+        errors, _ = self.problem.validate(population.x)
+        self.errors[run] = errors.min()
+        if self.errors[run] < np.inf:
+            self.leader.offer(population, errors)

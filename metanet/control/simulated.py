@@ -19,8 +19,6 @@ Simulator = Callable[[Network], float]
 class SimulatedProblem(FunctionProblem):
     """Searches for the weights that a simulator scores best. `result.model` is a `Policy`, which can be saved.
 
-    metanet minimizes, so with `maximize` the values in a `Result` are the scores with their sign changed.
-
     Args:
         sizes: The units in each layer, inputs first, such as (4, 8, 2).
         simulate: Takes a `Network`, which maps inputs to outputs when called, and returns its score. For a run to
@@ -52,32 +50,31 @@ class SimulatedProblem(FunctionProblem):
         if not callable(simulate) or not (validate is None or callable(validate)):
             raise MetanetError("simulate and validate must be functions that take a network and return its score.")
         self.architecture = Architecture(sizes, activation, output)  # type: ignore[arg-type]
-        self.sign, dim = -1.0 if maximize else 1.0, self.architecture.dim
-        loss = partial(_loss, simulate, self.architecture, self.sign)
-        super().__init__(loss, dim, bounds, init_range=init_range, name=name)
-        self._held_out = validate and FunctionProblem(
-            partial(_loss, validate, self.architecture, self.sign), dim, name=name
-        )
+        score, dim = partial(_score, simulate, self.architecture), self.architecture.dim
+        super().__init__(score, dim, bounds, init_range=init_range, maximize=maximize, name=name)
+        self._held_out: FunctionProblem | None = None
         if validate is None:
             self.withdraw(SimulatedProblem.validate)
+        else:
+            self._held_out = FunctionProblem(partial(_score, validate, self.architecture), dim, name=name)
 
     def validate(self, points: Points) -> tuple[Values, Values]:
         if not self._held_out:
             return super().validate(points)
-        losses = self._held_out.evaluate(points)
-        return losses, losses
+        scores = self._held_out.evaluate(points)
+        return scores, scores
 
     def model(self, x: Vector) -> Policy:
         return Policy(self.architecture, np.array(x, dtype=np.float64))
 
     def fingerprint(self) -> str:
-        return digest(
-            super().fingerprint(),
-            self.architecture,
-            self.sign,
-            self._held_out.fingerprint() if self._held_out else False,
-        )
+        held_out = self._held_out.fingerprint() if self._held_out else False
+        return digest(super().fingerprint(), self.architecture, self.signs.item(0), held_out)
+
+    def declarations(self) -> dict[str, Any]:
+        """Without `maximize`, which stored runs have in their fingerprint."""
+        return {name: value for name, value in super().declarations().items() if name != "maximize"}
 
 
-def _loss(simulate: Simulator, architecture: Architecture, sign: float, weights: Vector) -> float:
-    return sign * as_numbers(simulate(Policy(architecture, weights)), 1, "The simulator")[0]
+def _score(simulate: Simulator, architecture: Architecture, weights: Vector) -> float:
+    return as_numbers(simulate(Policy(architecture, weights)), 1, "The simulator")[0]

@@ -50,9 +50,9 @@ class PymooProblem(pymoo.core.problem.Problem):
 
     def _evaluate(self, x: Points, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         self.tracker.allow(len(x))
-        if self.tracker.judge is not None:
-            self.tracker.judge.draw_key()
-        table = np.fmin(self.tracker.evaluate_table(points := np.array(x, np.float64)), np.inf)
+        self.tracker.change_key()
+        points = np.array(x, np.float64)
+        table = np.fmin(self.tracker.evaluate_table(points), np.inf)
         if len(self.source.integers):
             out["X"] = points  # pymoo stores it in place of what it proposed.
         out["F"] = table[:, :-1]

@@ -115,6 +115,9 @@ class TorchProblem(Problem):
             value.backward()
         return value.item(), _array(weights.grad)
 
+    def agrees_with_evaluate(self, method: str) -> bool:
+        return self.inherits(TorchProblem, "evaluate", method)
+
     def validate(self, points: Points) -> tuple[Values, Values]:
         if self.validation is None:
             return super().validate(points)

@@ -8,7 +8,7 @@ from metanet.core.optimizers.moves import Loop, Moves
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.loops import LoopCompiler
+from metanet.core.support.loops import LoopCompiler, misuse_of
 from metanet.network.kernels import one_weight
 from metanet.network.kernels.layout import Block, Layout, slots
 
@@ -45,13 +45,9 @@ class CachedMoves(Moves):
         one_weight.tidy(block.address)
         spent, best = int(fields["spent"]), float(fields["best_f"])
         if fields["misused"]:
-            raise MetanetError(
-                f"{loop.__name__} named a member or index that does not exist, or accepted without a trial."
-            )
-        tracker.charge(spent)
-        tracker.moves += spent
-        if best < best_before:
-            tracker.offer(self._best_x, best)
+            raise misuse_of(loop)
+        tracker.record_moves(spent, self._best_x, best if best < best_before else np.nan)
+        tracker.budget.cached_moves += spent
 
     def _resume(self) -> Block:
         """Makes the records, by rebuilding each member as it last was and making its moves again."""

@@ -1,5 +1,6 @@
 """A network and a data set as a problem: weights in, training loss out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,13 +11,12 @@ from numpy.typing import ArrayLike
 from metanet.core.optimizers.moves import Moves
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Values, Vector, as_numbers, as_points
-from metanet.core.problems.calling import each_value
 from metanet.core.problems.problem import Problem
 from metanet.core.support import limits
 from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
-from metanet.core.support.workers import Workers
+from metanet.core.support.workers import Workers, spread
 from metanet.data.dataset import Dataset, Split
 from metanet.network import costs
 from metanet.network.architecture import OUTPUTS, Architecture, Hidden, Network, hidden_sizes
@@ -124,7 +124,7 @@ class NeuralNetProblem(Problem):
         if self.weight_grid is not None:
             points = np.clip(points, *self.weight_grid.bounds)
         if self.objective.function is not None:
-            return each_value(self._penalised_function, points, workers)
+            return np.array([*spread(self._penalised_function, points, workers)])
         limit = None if cutoff is None else np.asarray(cutoff, dtype=np.float64, order="C")
         if limit is not None and limit.shape != (len(points),):
             if limit.size != 1:
@@ -149,9 +149,17 @@ class NeuralNetProblem(Problem):
         curvature.flat[:: self.dim + 1] += self.objective.l2 * self.architecture.connections
         return float(self.evaluate(point)[0]), curvature, pull + self._penalty_gradient(point) / 2
 
+    def point_function(self) -> Callable[[Vector], float] | None:
+        if self.objective.function is None or not self.is_plain or not self.inherits(NeuralNetProblem, "evaluate"):
+            return None
+        return self._penalised_function
+
+    def agrees_with_evaluate(self, method: str) -> bool:
+        return self.inherits(NeuralNetProblem, "evaluate", method)
+
     def compiled_moves(self, tracker: Tracker, x: Points, f: Values) -> Moves | None:
         # The cached kernels know nothing of a subclass's own `evaluate`.
-        if not self._can_cache(len(f)) or type(self).evaluate is not NeuralNetProblem.evaluate:
+        if not self._can_cache(len(f)) or not self.inherits(NeuralNetProblem, "evaluate"):
             return None
         from metanet.network.cached_moves import CachedMoves
 

@@ -15,7 +15,7 @@ import numpy as np
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.optimizer import spell_call
 from metanet.core.problems.problem import Problem
-from metanet.core.running.stopping import whole
+from metanet.core.running.stopping import positive_count
 from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.files import PathLike
@@ -92,7 +92,7 @@ def compare(
         "folds": folds,
         "resample": resample,
         "metric": metric,
-        "budget": whole("budget", budget),
+        "budget": positive_count("budget", budget),
         "seconds": seconds,
     }
     return _conduct(lab, data, algorithms, grid, protocol, control, options)

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from metanet.control.simulated import SimulatedProblem
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
@@ -171,7 +170,7 @@ class Experiment:
             description = f"a {'noisy ' * problem.noisy}function of {problem.dim:,} variables"
             description += f", with {problem.objectives} objectives" * (problem.objectives > 1)
             description += ", under constraints" * problem.has_constraints
-            maximize = sign_of(problem) * problem.signs.item(0) < 0
+            maximize = problem.signs.item(0) < 0
             return Subject(description, maximize=maximize, objectives=int(problem.objectives))
         whole, plans = problem.data, cell.plans()
         ends = [self.splits.rows(whole, plan) for plan in (plans[-1], plans[0])]
@@ -227,8 +226,3 @@ def as_problem(source: Dataset | Problem, network: dict[str, Any]) -> Problem:
     network = {"hidden": default_hidden(source.outputs)} | network
     network.pop("flash", None)
     return NeuralNetProblem(source, **network)
-
-
-def sign_of(problem: Problem) -> float:
-    """The factor that turns a result's value into the user's own score."""
-    return problem.sign if isinstance(problem, SimulatedProblem) else 1.0

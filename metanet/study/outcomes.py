@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metanet.core.optimizers.archive import sift, volume
+from metanet.core.evaluation.pareto_archive import hypervolume, non_dominated
 from metanet.core.problems.arrays import Points
 
 #: The reference point lies this far beyond the worst of each objective, as a share of its span.
@@ -18,11 +18,11 @@ def hypervolumes(fronts: list[Points]) -> list[float]:
     if not (found := [front for front in fronts if len(front)]):
         return [0.0] * len(fronts)
     joint = np.concatenate(found)
-    joint = joint[sift(joint, len(joint))]
+    joint = joint[non_dominated(joint, len(joint))]
     best = joint.min(axis=0)
     spans = np.maximum(joint.max(axis=0), np.median([front.max(axis=0) for front in found], axis=0)) - best
     sides = (1 + _MARGIN) * np.where(spans > 0, spans, 1.0)
-    return [volume((front - best) / sides, np.ones(len(best))) if len(front) else 0.0 for front in fronts]
+    return [hypervolume((front - best) / sides, np.ones(len(best))) if len(front) else 0.0 for front in fronts]
 
 
 def penalised(values: pd.Series, violations: pd.Series, maximize: bool) -> pd.Series:

@@ -10,13 +10,13 @@ from scipy import linalg  # noqa: F401  (SciPy has a BLAS of its own, which can 
 
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Values
+from metanet.core.running.minimize import minimize
 from metanet.core.running.result import Progress, Result
-from metanet.core.running.run import minimize
 from metanet.core.support.blas import serial_blas
 from metanet.network.model import Model
 from metanet.network.problem import NeuralNetProblem
 from metanet.study import scoring
-from metanet.study.experiment import Experiment, sign_of
+from metanet.study.experiment import Experiment
 from metanet.study.records import Number, RunPlan, RunRecord
 from metanet.study.selection import Selection
 from metanet.study.wording import printable
@@ -56,23 +56,22 @@ def _minimize(experiment: Experiment, optimizer: Optimizer, plan: RunPlan) -> Ru
 
     limits: dict[str, Any] = {"budget": experiment.budget, "seconds": experiment.seconds}
     result = minimize(problem, optimizer, seed=plan.seed, callback=look, **limits)
-    sign = sign_of(problem)
     record = RunRecord(result.evaluations, result.seconds, weights=problem.dim)
     if result.front is not None:
         record.front = (result.front.f * problem.signs).tolist()
     elif result.feasible:
-        record.train_loss = _finite(sign * result.f)
+        record.train_loss = _finite(result.f)
     if problem.has_constraints:
         record.scores["violation"] = _finite(result.violation)
     if problem.noisy:
         record.scores["standard_error"] = _finite(result.standard_error)
     if selection is None:
-        validation = sign * (np.fmin if problem.signs[0] > 0 else np.fmax).accumulate([row[3] for row in result.rows])
+        validation = (np.fmin if problem.signs[0] > 0 else np.fmax).accumulate([row[3] for row in result.rows])
         record.validation_error = _finite(validation[-1])
     else:
         chosen, validation = selection.conclude(result)
         _score(record, problem.model(chosen), selection.problem, experiment.judged, ("validation", "test"))
-    record.curve = _curve(result, sign, validation)
+    record.curve = _curve(result, validation)
     is_users_code = selection is None or selection.problem.objective.function is not None
     # Without its key, a point would not score the same again. Such a run repeats exactly, which is check enough.
     can_rescore = record.train_loss is not None and not problem.takes_key
@@ -116,9 +115,9 @@ def _finite(value: Any) -> Number:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _curve(result: Result, sign: float, validation: Values) -> list[tuple[int, float, Number, Number]]:
+def _curve(result: Result, validation: Values) -> list[tuple[int, float, Number, Number]]:
     """Which rows are kept does not depend on where the run ends, so two runs of one seed can be compared."""
     rows = result.rows
     steps = np.floor(np.log([row[0] for row in rows]) / math.log(_CURVE_STEP))
     kept = sorted({*np.unique(steps, return_index=True)[1], len(rows) - 1})
-    return [(int(rows[i][0]), round(rows[i][1], 7), _finite(sign * rows[i][2]), _finite(validation[i])) for i in kept]
+    return [(int(rows[i][0]), round(rows[i][1], 7), _finite(rows[i][2]), _finite(validation[i])) for i in kept]

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from metanet.core.evaluation.rescoring import scores_alike
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Point
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.problems.problem import Problem
-from metanet.core.problems.rescoring import scores_alike
-from metanet.core.running.run import minimize
+from metanet.core.running.minimize import minimize
 from metanet.core.support.fingerprints import digest
-from metanet.study.experiment import Experiment, sign_of
+from metanet.study.experiment import Experiment
 from metanet.study.records import Records, RunPlan, RunRecord
 
 _NOISE_SAMPLES = 5
@@ -80,10 +80,9 @@ class StoredRuns:
 
     def _values_hold(self, runs: Mapping[RunPlan, RunRecord]) -> bool:
         """An edit to a function may touch only where another run ended."""
-        sign = sign_of(self.experiment.problem())
         try:
             return all(
-                scores_alike(self.experiment.problem(plan), [Point(np.array(record.point), sign * record.train_loss)])
+                scores_alike(self.experiment.problem(plan), [Point(np.array(record.point), record.train_loss)])
                 for plan, record in runs.items()
                 if record.point and record.train_loss is not None
             )

@@ -8,7 +8,7 @@ from typing import Any
 from metanet.core.naming import registry
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.optimizer import spell_call
-from metanet.core.problems.foreign import adopted
+from metanet.core.problems.from_pymoo import convert_pymoo
 from metanet.core.problems.problem import Problem
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.data.dataset import Dataset
@@ -63,13 +63,13 @@ def _is_file(source: str) -> bool:
 def _is_ready(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
         return source in registry.datasets() or _is_problem_spec(source) or Path(source).suffix.lower() == ".dt"
-    return isinstance(adopted(source), Dataset | Problem)
+    return isinstance(convert_pymoo(source), Dataset | Problem)
 
 
 def _load(source: Any, seed: int, columns: dict[str, Any]) -> tuple[str, Dataset | Problem]:
     if _is_problem_spec(source):
         return spell_call(*specs.parse(source)), specs.get_problem(source)
-    if isinstance(source := adopted(source), Problem):
+    if isinstance(source := convert_pymoo(source), Problem):
         function = getattr(source, "function", type(source))
         data = getattr(source, "data", source)
         return getattr(data, "name", None) or getattr(function, "__name__", "problem").replace(

@@ -10,7 +10,7 @@ import numpy as np
 from metanet.core.optimizers.specs import Algorithm
 from metanet.core.problems.arrays import Vector
 from metanet.core.problems.function_problem import FunctionProblem
-from metanet.core.running.run import minimize
+from metanet.core.running.minimize import minimize
 
 _CHANCE = 10
 _DIM, _BUDGET, _RUNS = 10, 2_000, 9

@@ -12,13 +12,14 @@ import numpy as np
 
 from metanet.core.naming.hybrids import chain
 from metanet.core.optimizers import specs
+from metanet.core.optimizers.driver import spend
 from metanet.core.optimizers.hybrid import Hybrid
-from metanet.core.optimizers.optimizer import Optimizer, spend
+from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Population, Vector
 from metanet.core.problems.problem import Problem
+from metanet.core.running.minimize import minimize
 from metanet.core.running.result import Progress, Result
-from metanet.core.running.run import minimize
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 from metanet.testing import resuming

@@ -42,6 +42,7 @@ class Probe(FunctionProblem):
             name="probe",
             **kind,
         )
+        self.value_is_sum_of_squares = False  # Every evaluation must reach the log.
 
     def sphere(self, x: Vector) -> float:
         offset = self._offset(x)

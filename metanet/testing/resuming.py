@@ -13,7 +13,7 @@ import cloudpickle
 from metanet.core.naming import registry
 from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.optimizers.optimizer import Optimizer
-from metanet.core.running.run import minimize
+from metanet.core.running.minimize import minimize
 from metanet.testing.probes import Valley, outcome
 from metanet.testing.verdicts import require
 

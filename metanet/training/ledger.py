@@ -7,10 +7,10 @@ import numpy as np
 
 from metanet.core.problems.arrays import Vector
 from metanet.core.problems.problem import Problem
-from metanet.core.running.checkpoint import CheckpointFile
+from metanet.core.running.checkpoints.file import CheckpointFile
+from metanet.core.running.minimize import minimize
 from metanet.core.running.progress import ProgressBar
 from metanet.core.running.result import Progress
-from metanet.core.running.run import minimize
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.interrupts import termination_as_interrupt
 from metanet.core.support.jit import clock

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from metanet.core.running.stopping import whole
+from metanet.core.running.stopping import positive_count
 from metanet.core.support import limits, settings
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.core.support.files import PathLike
@@ -31,7 +31,7 @@ class Request:
 
     def __post_init__(self) -> None:
         self.hidden = None if self.hidden is None else hidden_sizes(self.hidden)
-        self.budget = whole("budget", self.budget)
+        self.budget = positive_count("budget", self.budget)
         settings.check("seconds", self.seconds, "float | None", above=0)
         settings.check("threads", self.threads, "int", low=1, high=limits.THREADS)
         check_bits(self.bits)

@@ -4,8 +4,8 @@ from inspect import signature
 from typing import Any
 
 from metanet.core.optimizers.specs import Algorithm, is_auto
-from metanet.core.running.checkpoint import OtherRun, saved_seed
-from metanet.core.running.run import minimize
+from metanet.core.running.checkpoints.file import OtherRun, saved_seed
+from metanet.core.running.minimize import minimize
 from metanet.core.support import settings
 from metanet.core.support.errors import unknown_name
 from metanet.core.support.files import PathLike

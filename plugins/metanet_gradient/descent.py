@@ -33,6 +33,9 @@ class Descent(Optimizer):
         super().carry_on(population)
         self._start_at_best()
 
+    def key_changed(self) -> None:
+        self._start_at(self.x, self.f)  # A line search cannot compare values from two keys.
+
     def require_derivatives(self, source: Problem) -> None:
         if source.gradient_cost is None:
             raise MetanetError(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import metanet
 from metanet import FunctionProblem, MetanetError, NeuralNetProblem, minimize
-from metanet.core.running.checkpoint import Checkpoint
+from metanet.core.running.checkpoints.checkpoint import Checkpoint
 from metanet.core.running.search import Search
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.core.support.fingerprints import digest

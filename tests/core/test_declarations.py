@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import metanet
 from metanet import Choice, FunctionProblem, Integer, MetanetError, Real, Session, minimize
-from metanet.core.optimizers.judge import Scale
+from metanet.core.evaluation.ranking import FeasibleFirst
 
 
 def never(*x, **settings):
@@ -76,11 +76,11 @@ def test_a_space_starts_from_settings():
 
 @given(st.integers(0, 999), st.integers(-9, 9))
 def test_the_scale_keeps_the_order_of_values_and_violations(seed, exponent):
-    rng, scale = np.random.default_rng(seed), Scale()
+    rng, scale = np.random.default_rng(seed), FeasibleFirst(FunctionProblem(sum, 1))
     table = rng.normal(size=(60, 2)) * 10.0 ** (exponent + rng.integers(-4, 5, (60, 2)))
     table[:, 1] = np.maximum(table[:, 1], 0)
-    scale.fit(table[:8])
-    scores, feasible = scale.scores(table), table[:, 1] == 0
+    scale.calibrate(table[:8])
+    scores, feasible = scale.table_scores(table), table[:, 1] == 0
     assert list(scores.argsort()) == list(np.lexsort(table.T))
     assert scale.values(scores) == pytest.approx(np.where(feasible, table[:, 0], np.inf), rel=1e-6, abs=0)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import metanet
-from metanet.core.optimizers.moves import settle
+from metanet.core.evaluation.landing import settle
 
 
 @given(level=st.integers(-4, 3), value=st.floats(-9, 9))

@@ -7,13 +7,12 @@ from numpy.typing import ArrayLike
 
 from metanet.core.optimizers.members import Members
 from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.optimizers.renewal import Renewal
+from metanet.core.optimizers.search_range import start_range
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Point, Points, Population, Values, as_points
 from metanet.core.support.errors import MetanetError
 
-#: Under noise, `best` is the best of the last one or two stretches of at least this many evaluations.
-_STRETCH = 50
 # Up to this many rows are copied faster one by one than through an array of indices.
 _FEW = 5
 
@@ -29,15 +28,16 @@ class AskTell(Optimizer):
     told: int
     #: The population to show after `carry_on`, until the search has one of its own.
     _carried: Population | None = None
-    _stretch_began = 0
+    changes_keys = True
 
     def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
-        self.best = Point(rng.uniform(*bounds.start_range(problem.source, None, 1.0)), np.inf)
+        self.best = Point(rng.uniform(*start_range(problem.source, None, 1.0)), np.inf)
         self.told = 0
         self._batch: Points | None = None
         self._values: Values = np.empty(0)
         self._cutoff: Values | None = None
         self._arrivals: Population | None = None
+        self._renewal = Renewal(problem)
         super().start(problem, rng, budget)
 
     def carry_on(self, population: Population) -> None:
@@ -67,28 +67,24 @@ class AskTell(Optimizer):
     def keep_best(self, x: Points, f: Values) -> None:
         """Brings `best` up to date within `tell`. The base class does so after each `tell`."""
         best = self.problem.best
-        if best is not None and best.f != self.best.f and (best.f < self.best.f or not self.problem.source.noisy):
+        if best is None or best.f == self.best.f:
+            return
+        # Under noise the tracker forgets its best point, and the search keeps its own until the next renewal.
+        if best.f < self.best.f or not self.problem.source.noisy:
             self.best = Point(best.x.copy(), best.f)  # A search may change its own copy.
 
     def advance(self, n: int) -> None:
-        self._carried = None
+        self._carried, budget = None, self.problem.budget
         while n:
-            if self._batch is None and self.problem.source.noisy and not (n := self._let_luck_fade(n)):
-                return
-            batch = self._ask() if self._batch is None else self._batch
-            done = len(self._values)
-            if not done and len(batch) <= n:
-                n -= len(batch)
-                self._tell(batch, self._evaluate(batch, self._cutoff))
-                continue
-            piece = slice(done, min(done + n, len(batch)))
-            n -= piece.stop - done
-            cutoff = None if self._cutoff is None else np.broadcast_to(self._cutoff, len(batch))[piece]
-            values = self._evaluate(batch[piece], cutoff)
-            self._values = np.concatenate([self._values, values]) if done else values
-            if piece.stop == len(batch):
-                values, self._values = self._values, np.empty(0)
-                self._tell(batch, values)
+            if self._batch is not None:
+                n -= self._evaluate_piece(self._batch, n)
+            elif budget.spent >= self._renewal.due_at:
+                n -= self._renew(n)
+            else:
+                batch = self._ask()
+                if len(batch) <= n:
+                    n -= len(batch)
+                    self._tell(batch, self._evaluate(batch, self._cutoff))
 
     def receive(self, population: Population) -> None:
         if not len(population.f):
@@ -112,8 +108,7 @@ class AskTell(Optimizer):
         batch = self._batch = as_points(self.ask(), self.problem.dim, "What ask() returns")
         if not len(batch):
             raise MetanetError(f"{self.name}.ask() returned no points.")
-        if self.problem.rounding is not None:
-            self.problem.rounding.apply(batch, self.draw_key())
+        self.problem.domain.vary(batch, self.draw_key)
         cutoff = self.cutoff()
         self._cutoff = None if cutoff is None else np.asarray(cutoff, np.float64)
         return batch
@@ -124,16 +119,26 @@ class AskTell(Optimizer):
     def _learn(self, x: Points, f: Values) -> None:
         self.tell(x, f)
 
-    def _let_luck_fade(self, n: int) -> int:
-        """Called between batches on a noisy problem. Returns what is left of `n`."""
-        if self.told >= self._stretch_began + _STRETCH:
-            self._stretch_began = self.told
-            self._renew_best()
-            self.problem.forget()
-        return n
+    def _evaluate_piece(self, batch: Points, n: int) -> int:
+        """Goes on with a batch that is larger than what was left to spend. Returns how many of `n` it spent."""
+        done = len(self._values)
+        piece = slice(done, min(done + n, len(batch)))
+        cutoff = None if self._cutoff is None else np.broadcast_to(self._cutoff, len(batch))[piece]
+        values = self._evaluate(batch[piece], cutoff)
+        self._values = np.concatenate([self._values, values]) if done else values
+        if piece.stop == len(batch):
+            values, self._values = self._values, np.empty(0)
+            self._tell(batch, values)
+        return piece.stop - done
 
-    def _renew_best(self) -> None:
-        if best := self.problem.best:
+    def _renew(self, n: int) -> int:
+        """Under noise, `best` becomes the best since the last renewal. Returns how many of `n` that spent."""
+        self._take_trackers_best()
+        return self._renewal.advance(self.problem, *Population.empty(self.problem.dim), n)
+
+    def _take_trackers_best(self) -> None:
+        best = self.problem.best
+        if best is not None:
             self.best = Point(best.x.copy(), best.f)
 
     def _tell(self, x: Points, f: Values) -> None:
@@ -141,8 +146,7 @@ class AskTell(Optimizer):
         self.told += len(f)
         self._learn(x, f)
         self.keep_best(x, f)
-        if self.problem.judge is not None:
-            self.problem.judge.draw_key()
+        self.problem.keys.change()
         if self._arrivals is not None:
             arrivals, self._arrivals = self._arrivals, None
             self.receive(arrivals)
@@ -161,12 +165,11 @@ class PopulationSearch(Members, AskTell):
     def members(self) -> Population:
         return self._scored_members()
 
-    def _let_luck_fade(self, n: int) -> int:
-        left = self._score_members_again(n)
-        if left < n:
-            self.told += n - left
-            self._renew_best()
-        return left
+    def _renew(self, n: int) -> int:
+        spent = self._renewal.advance(self.problem, self.x, self.f, n)
+        self.told += spent
+        self._take_trackers_best()
+        return spent
 
     def keep_better(self, x: Points, f: Values) -> None:
         """Each member is replaced by its own row of `x` where that is better."""

@@ -1,6 +1,6 @@
-"""One-weight moves on a numba function, with the search loop compiled around it.
+"""One-weight moves with the search loop compiled, around a numba function or a Python one.
 
-`cache` holds the members `x`, their values `f`, a `table` with a column for each coordinate, and `notes`.
+`cache` holds the members `x`, their values `f`, a `table` with a column for each coordinate, and single `notes`.
 """
 
 from collections.abc import Callable
@@ -9,40 +9,70 @@ from typing import Any
 import numba
 import numpy as np
 
+from metanet.core.evaluation import landing
+from metanet.core.evaluation.landing import HIGH, LOW, OTHERS, STEP
+from metanet.core.optimizers.callback import Callback
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Points, Values, Vector
-from metanet.core.problems.compiled_function import call
+from metanet.core.problems.compiled_function import call, call_back
 from metanet.core.support import internals
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.jit import jit
-from metanet.core.support.loops import LoopCompiler
+from metanet.core.support.loops import LoopCompiler, NotCompilable, misuse_of
 
-LOW, HIGH, GRID, COPY, BEST_X, FAILED_X = range(6)
-RETURNED, ADDRESS, SIGN, SPENT, BEST_F, MEMBER, INDEX, PLACE, VALUE, FAILED, MISUSED = range(11)
+# The rows of `table` after those of `landing`: the point that the function is given, the best, and one that failed.
+ARGUMENT, BEST_X, FAILED_X = range(4, 7)
+# The notes on the function: its last value, its address (an int64), its kind, and the sign that makes lower better.
+RETURNED, ADDRESS, IS_PYTHON, SIGN = range(4)
+# Those on the run: the count, the most that is allowed, the best score, and why the function is no longer called.
+SPENT, LIMIT, BEST_F, STOPPED, MISUSED = range(4, 9)
+# Those on the last trial.
+MEMBER, INDEX, LANDING, SCORE = range(9, 13)
+FAILED, OVER_BUDGET = 1, 2
+
+# The bits of a NaN that no arithmetic makes. If they are still there after a callback, the function raised.
+_NO_VALUE = 0x7FF8_0000_0BAD_F00D
 _CACHE = numba.typeof((np.empty((0, 0)), np.empty(0), np.empty((0, 0)), np.empty(0)))
 # They allocate nothing, and counting references would take longer than the rest of a move.
 _OPTIONS = internals.NO_REFERENCE_COUNTS
-settle, small_move = jit(bounds.settle), jit(bounds.small_move)
-_uncompilable: set[Callable[..., None]] = set()
+aim, settle = jit(landing.aim), jit(landing.settle)
+
+
+def _copy_row(point: Vector, table: Points, row: int) -> None:
+    for index in range(len(point)):
+        table[row, index] = point[index]
+
+
+copy_row = jit(_copy_row, inline="always", **_OPTIONS)
 
 
 def _score(cache: Any, point: Vector) -> float:
+    """The pipeline's steps for one point of a plain problem. After a failure, the loop runs out with no more calls."""
     _, _, table, notes = cache
-    if notes[FAILED]:
+    if not notes[STOPPED] and notes[SPENT] >= notes[LIMIT]:
+        notes[STOPPED] = OVER_BUDGET
+    if notes[STOPPED]:
         return np.inf
-    copy = table[COPY]
-    for index in range(len(point)):
-        copy[index] = point[index]
-    notes[FAILED] = not call(notes[ADDRESS:SIGN].view(np.int64)[0], copy, notes[:ADDRESS])
-    value = notes[SIGN] * notes[RETURNED]
-    if notes[FAILED] or not value >= notes[BEST_F]:
-        kept = FAILED_X if notes[FAILED] else BEST_X if value == value else COPY
-        for index in range(len(point)):
-            table[kept, index] = point[index]
-        notes[BEST_F] = value if kept == BEST_X else notes[BEST_F]
-    notes[SPENT] += 1 - notes[FAILED]
-    return value if value == value and not notes[FAILED] else np.inf
+    copy_row(point, table, ARGUMENT)
+    bits = notes.view(np.int64)
+    if notes[IS_PYTHON]:
+        bits[RETURNED] = _NO_VALUE
+        call_back(bits[ADDRESS])
+        has_value = bits[RETURNED] != _NO_VALUE
+    else:
+        has_value = call(bits[ADDRESS], table[ARGUMENT], notes[: RETURNED + 1])
+    if not has_value:
+        notes[STOPPED] = FAILED
+        copy_row(point, table, FAILED_X)
+        return np.inf
+    notes[SPENT] += 1
+    score = notes[SIGN] * notes[RETURNED]
+    if np.isnan(score):
+        return np.inf
+    if not score >= notes[BEST_F]:  # The best is NaN while there is none.
+        notes[BEST_F] = score
+        copy_row(point, table, BEST_X)
+    return score
 
 
 score = jit(_score, inline="always", **_OPTIONS)
@@ -54,20 +84,21 @@ def _trial(cache: Any, member: int, index: int, value: float) -> float:
         notes[MISUSED] = True
         return np.inf
     old = x[member, index]
-    if table[GRID, index] and value == old:
-        value = small_move(old, value, 0.0, int(notes[SPENT]))
-    x[member, index] = notes[PLACE] = settle(old, value, table[LOW, index], table[HIGH, index], table[GRID, index])
-    notes[MEMBER], notes[INDEX], notes[VALUE] = member, index, score(cache, x[member])
+    value = aim(old, value, table[OTHERS, index], int(notes[SPENT]))
+    x[member, index] = settle(old, value, table[LOW, index], table[HIGH, index], table[STEP, index])
+    notes[MEMBER], notes[INDEX], notes[LANDING] = member, index, x[member, index]
+    notes[SCORE] = score(cache, x[member])
     x[member, index] = old
-    return notes[VALUE]
+    return notes[SCORE]
 
 
 def _accept(cache: Any) -> None:
     x, f, _, notes = cache
     if np.isnan(notes[MEMBER]):
         notes[MISUSED] = True
-    elif not notes[FAILED]:
-        x[int(notes[MEMBER]), int(notes[INDEX])], f[int(notes[MEMBER])] = notes[PLACE], notes[VALUE]
+    elif not notes[STOPPED]:
+        member, index = int(notes[MEMBER]), int(notes[INDEX])
+        x[member, index], f[member] = notes[LANDING], notes[SCORE]
 
 
 def _reset(cache: Any, member: int, point: Vector) -> float:
@@ -75,42 +106,72 @@ def _reset(cache: Any, member: int, point: Vector) -> float:
     if not -len(x) <= member < len(x) or len(point) != x.shape[1]:
         notes[MISUSED] = True
         return np.inf
-    for index in range(0 if notes[FAILED] else len(point)):
+    if notes[STOPPED]:
+        return np.inf
+    for index in range(len(point)):
         inside = np.fmin(np.fmax(point[index], table[LOW, index]), table[HIGH, index])
-        x[member, index] = np.rint(inside) + 0.0 if table[GRID, index] else inside
-    if not notes[FAILED]:
-        f[member] = score(cache, x[member])
+        is_whole = table[OTHERS, index] >= 0
+        x[member, index] = np.rint(inside) + 0.0 if is_whole else inside
+    f[member] = score(cache, x[member])
     return f[member]
 
 
-_LOOPS = LoopCompiler(
+_MOVES = (
     jit(_trial, numba.float64(_CACHE, numba.int64, numba.int64, numba.float64), **_OPTIONS),
     jit(_accept, numba.void(_CACHE), **_OPTIONS),
     jit(_reset, numba.float64(_CACHE, numba.int64, numba.float64[:]), **_OPTIONS),
 )
+# Around a Python function the loop keeps the GIL: taking it for each call would cost as much as a cheap function.
+_AROUND_NUMBA, _AROUND_PYTHON = LoopCompiler(*_MOVES), LoopCompiler(*_MOVES, nogil=False)
+_uncompilable: set[Callable[..., None]] = set()
 
 
-def run(tracker: Tracker, address: int, x: Points, f: Values, loop: Callable[..., None], n: int, *state: Any) -> bool:
-    """Runs the loop on the function whose wrapper is at `address`. False if numba cannot compile the loop."""
-    if loop in _uncompilable:
-        return False
-    table, notes, best = np.zeros((6, tracker.dim)), np.zeros(11), tracker.best
-    table[:GRID], table[GRID] = tracker.box, 0 if tracker.source.grid is None else tracker.source.grid
-    notes[SIGN], notes[MEMBER], notes[BEST_F] = tracker.sign, np.nan, np.nan if best is None else best.f
-    notes.view(np.int64)[ADDRESS], notes[SPENT] = address, tracker.spent
-    try:
-        _LOOPS.run(loop, (x, f, table, notes), n, *state)  # type: ignore[arg-type]
-    except MetanetError as error:
-        if not isinstance(error.__cause__, numba.NumbaError):
-            raise
-        _uncompilable.add(loop)
-        return False
-    tracker.charge(int(notes[SPENT]) - tracker.spent)
-    if best is None or notes[BEST_F] < best.f:
-        tracker.offer(table[BEST_X], notes[BEST_F])
-    if notes[FAILED]:
-        tracker.source.evaluate_one(table[FAILED_X])  # From Python, it raises its own error.
-        raise MetanetError("The function failed on a point, and then gave the same point a value.")
-    if notes[MISUSED]:
-        raise MetanetError(f"{loop.__name__} named a member or index that does not exist, or accepted without a trial.")
-    return True
+class CompiledMoves:
+    """Runs loops for one tracker, and reports to it after each."""
+
+    def __init__(self, tracker: Tracker, limits: Points) -> None:
+        self.tracker, problem = tracker, tracker.source
+        self.table = np.concatenate([limits, np.zeros((3, tracker.dim))])
+        self.notes = np.zeros(SCORE + 1)
+        self.notes[SIGN] = tracker.sign
+        self.callback: Callback | None = None
+        if problem.compiled_address() is None:
+            self.notes[IS_PYTHON] = True
+            self._make_callback()
+
+    def run(self, x: Points, f: Values, loop: Callable[..., None], n: int, state: tuple[Any, ...]) -> bool:
+        """Returns False, with nothing spent, if numba cannot compile the loop."""
+        if loop in _uncompilable:
+            return False
+        tracker, notes, callback = self.tracker, self.notes, self.callback
+        best, budget = tracker.best, tracker.budget
+        notes[SPENT : MEMBER + 1] = budget.spent, budget.limit, np.nan if best is None else best.f, 0, 0, np.nan
+        # A function under `metanet.compiled` moves when a global that it reads has changed.
+        address: Any = tracker.source.compiled_address() if callback is None else callback.address
+        notes.view(np.int64)[ADDRESS] = address
+        try:
+            (_AROUND_NUMBA if callback is None else _AROUND_PYTHON).run(loop, (x, f, self.table, notes), n, *state)
+        except NotCompilable:
+            _uncompilable.add(loop)
+            return False
+        finally:
+            tracker.record_moves(int(notes[SPENT]) - budget.spent, self.table[BEST_X], notes.item(BEST_F))
+        if notes[STOPPED] == OVER_BUDGET:
+            budget.require(1)
+        if notes[STOPPED]:
+            raise self._failure()
+        if notes[MISUSED]:
+            raise misuse_of(loop)
+        return True
+
+    def _make_callback(self) -> None:
+        function = self.tracker.evaluator.function_for_moves()
+        self.callback = Callback(function, self.table[ARGUMENT], self.notes[: RETURNED + 1])
+
+    def _failure(self) -> BaseException:
+        if self.callback is None:
+            self.tracker.source.evaluate_one(self.table[FAILED_X])  # From Python, it raises its own error.
+            return MetanetError("The function failed on a point, and then gave the same point a value.")
+        errors = self.callback.errors
+        self._make_callback()
+        return errors[0] if errors else KeyboardInterrupt()  # Only a second Ctrl-C can keep the first from being noted.

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from metanet.core.optimizers import specs
-from metanet.core.optimizers.optimizer import Optimizer, refuse_unknown_settings, spell_call, spend
+from metanet.core.optimizers.driver import spend
+from metanet.core.optimizers.optimizer import Optimizer, refuse_unknown_settings, spell_call
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Population
 from metanet.core.problems.problem import Problem
@@ -22,7 +23,7 @@ class Hybrid(Optimizer):
     Its positional arguments are its parts, as names, specs or optimizers. Its dataclass fields are its settings.
     """
 
-    transient = ("_given", "_blueprints")
+    transient = ("given_parts", "_blueprints")
     parts: list[Optimizer]
     turn: int
     spent_in_turn: int
@@ -35,8 +36,8 @@ class Hybrid(Optimizer):
         if not parts and type(self).default_parts is Hybrid.default_parts:
             raise MetanetError(f"{type(self).__name__} needs at least one algorithm.")
         refuse_unknown_settings(type(self).__name__, given, [field.name for field in settings.fields(self)])
-        self._given = [specs.get(part) for part in parts]
-        self.parts = list(self._given)
+        self.given_parts = [specs.get(part) for part in parts]
+        self.parts = list(self.given_parts)
         for field in settings.fields(self):
             default = field.default if field.default_factory is MISSING else field.default_factory()
             if given.setdefault(field.name, default) is MISSING:
@@ -68,14 +69,14 @@ class Hybrid(Optimizer):
         names = [blueprint.name for blueprint in self._blueprints]
         index = range(len(names))[index]
         label = names[index] + (f"[{index + 1}]" if names.count(names[index]) > 1 else "")
-        tracker = self.problem.for_part(str(index), f"{self.problem.label}/{label}")
+        tracker = self.problem.start_part(str(index), f"{self.problem.label}/{label}")
         rng = np.random.default_rng(self.rng.integers(2**63, size=2))
         self.parts[index] = specs.get(self._blueprints[index], **changes)
         self.parts[index].start(tracker, rng, max(1, self.horizon_of(index)))
 
     def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
         self.problem, self.rng, self.horizon = problem, rng, budget
-        self._blueprints = self._given or [specs.get(part) for part in self.default_parts()]
+        self._blueprints = self.given_parts or [specs.get(part) for part in self.default_parts()]
         self.parts, self.turn, self.spent_in_turn, self._plan = list(self._blueprints), 0, 0, None
         self.setup()
         # All start now, so that a part which cannot work on this problem says so before anything is spent.
@@ -86,7 +87,7 @@ class Hybrid(Optimizer):
         while n:
             running, length = self._next_turn()
             step = min(n, length - self.spent_in_turn)
-            self._deal(running, step)
+            self._share_out(running, step)
             self.spent_in_turn += step
             n -= step
 
@@ -106,14 +107,14 @@ class Hybrid(Optimizer):
         return max(1, min([length - self.spent_in_turn, *(self.parts[index].steady_for() for index in running)]))
 
     def default_budget(self, problem: Problem) -> int:
-        cheapest = min((part.default_budget(problem) for part in self._given), default=0)
-        return max(1, len(self._given)) * max(cheapest, super().default_budget(problem))
+        cheapest = min((part.default_budget(problem) for part in self.given_parts), default=0)
+        return max(1, len(self.given_parts)) * max(cheapest, super().default_budget(problem))
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(*self._given, **self.changed_settings() | changes)
+        return type(self)(*self.given_parts, **self.changed_settings() | changes)
 
     def __repr__(self) -> str:
-        return self._built_from or spell_call(self.name, self._given, self.changed_settings())
+        return self._built_from or spell_call(self.name, self.given_parts, self.changed_settings())
 
     def _next_turn(self) -> tuple[list[int], int]:
         """The turn in progress, or else the next that has anything to spend."""
@@ -121,7 +122,8 @@ class Hybrid(Optimizer):
             if self._plan is None:
                 chosen, length = self.plan()
                 running = np.atleast_1d(chosen).tolist()
-                if not running or len({*running} & {*range(len(self.parts))}) < len(running):
+                valid = set(running) & set(range(len(self.parts)))
+                if not running or len(valid) < len(running):
                     raise MetanetError(f"{self.name}.plan must name its parts by index, each once; got {chosen}.")
                 settings.check(f"The evaluations in {self.name}.plan", length, int, low=0)
                 self._plan = running, int(length)
@@ -131,14 +133,14 @@ class Hybrid(Optimizer):
             self.exchange()
         raise MetanetError(f"{self.name}.plan gives its parts no evaluations, turn after turn.")
 
-    def _deal(self, running: list[int], n: int) -> None:
-        """Evaluations go round like cards, so each part's count depends on the total alone."""
+    def _share_out(self, running: list[int], n: int) -> None:
+        """The parts get the turn's evaluations in rotation, so each one's count depends on the total alone."""
         count, before, workers = len(running), self.spent_in_turn, self.problem.workers
         side_by_side = workers is not None and workers.executor is None and count > 1
 
         def run(place: int) -> None:
             tracker = self.problem.parts[str(running[place])]
-            tracker.workers = None if side_by_side else workers
+            tracker.evaluator.workers = None if side_by_side else workers
             share = len(range(place, before + n, count)) - len(range(place, before, count))
             spend(self.parts[running[place]], tracker, share)
 

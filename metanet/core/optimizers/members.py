@@ -3,6 +3,7 @@
 import numpy as np
 
 from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.optimizers.renewal import Renewal
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Population, Values, Vector
 from metanet.core.support import limits
@@ -16,8 +17,6 @@ class Members(Optimizer):
     f: Values
     low: Vector
     high: Vector
-    #: Under noise: the next member to score again, and the tracker's count at which that begins.
-    _rescored = _rescoring_at = 0
 
     def scatter(self, size: int, own_range: float | None = None, default_range: float = 1.0) -> None:
         """Draws the first members. Call it in `setup`; they are evaluated before the search begins."""
@@ -27,8 +26,7 @@ class Members(Optimizer):
         self.x = self.draw(size)
         self.f = np.full(size, np.inf)
         self._scored = 0
-        if self.problem.source.noisy:
-            self._rescored, self._rescoring_at = 0, self.problem.spent + max(5 * size, 20)
+        self._renewal = Renewal(self.problem, size)
 
     def start(self, problem: Tracker, rng: np.random.Generator, budget: int) -> None:
         super().start(problem, rng, budget)
@@ -62,20 +60,6 @@ class Members(Optimizer):
             self._scored = end
             for member in range(first, end):
                 self.placed(member)
-        return n - (end - first)
-
-    def _score_members_again(self, n: int) -> int:
-        """Under noise, a fifth of the evaluations give the members fresh values. Returns what is left of `n`."""
-        tracker, size, first = self.problem, len(self.f), self._rescored
-        if tracker.spent < self._rescoring_at:
-            return n
-        if not first:
-            tracker.forget()
-        end = min(first + n, size)
-        self.f[first:end] = tracker.evaluate(self.x[first:end])
-        self._rescored = end % size
-        if end == size:
-            self._rescoring_at = tracker.spent + max(4 * size, 20)
         return n - (end - first)
 
     def _scored_members(self) -> Population:

@@ -39,17 +39,21 @@ class Optimizer(ABC):
     refuses_checkpoints: ClassVar[bool] = False
     #: Whether it can search a problem with several objectives.
     several_objectives: ClassVar[bool] = False
+    #: Whether it calls `problem.change_key()` between its generations. If not, the key changes at fixed counts.
+    changes_keys: ClassVar[bool] = False
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
         if any(isinstance(item, dataclasses.Field) for item in vars(cls).values()):
             raise MetanetError(f"{cls.__name__} uses setting(), so it needs the decorator @dataclass.")
-        if ignored := _ignored_defaults(cls):
+        ignored = _ignored_defaults(cls)
+        if ignored:
             raise MetanetError(f"{ignored[0]} is a setting, so a new default needs a type annotation and @dataclass.")
         constructor = next(base for base in cls.__mro__ if "__init__" in vars(base))
         if (args or given) and "__dataclass_fields__" not in vars(constructor):
             raise MetanetError(f"{cls.__name__} cannot take {[*given, *args][0]!r}: settings must be dataclass fields.")
         refuse_unknown_settings(cls.__name__, given, [field.name for field in settings.fields(cls)])
-        if taken := _taken_settings(cls):
+        taken = _taken_settings(cls)
+        if taken:
             raise MetanetError(f"{cls.__name__} cannot have a setting {taken[0]!r}: metanet uses that name. Rename it.")
         return super().__new__(cls)
 
@@ -95,6 +99,9 @@ class Optimizer(ABC):
     def population(self) -> Population:
         """The points that the search holds now, and their values."""
 
+    def key_changed(self) -> None:  # noqa: B027
+        """Called when the framework has changed a noisy problem's key: values from before no longer compare."""
+
     def draw_key(self) -> int:
         """A key for `uniform_pair`."""
         return int(self.rng.bit_generator.random_raw()) >> 1
@@ -119,7 +126,8 @@ class Optimizer(ABC):
     @property
     def name(self) -> str:
         """The name that this algorithm is registered under, or else its class's."""
-        return registry.algorithms().name_of(type(self)) or (self._built_from or type(self).__name__).partition("(")[0]
+        spec = self._built_from or type(self).__name__
+        return registry.algorithms().name_of(type(self)) or spec.partition("(")[0]
 
     def changed_settings(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
@@ -133,27 +141,6 @@ class Optimizer(ABC):
     def __repr__(self) -> str:
         """The spec that builds this optimizer again."""
         return self._built_from or spell_call(self.name, (), self.changed_settings())
-
-
-def spend(optimizer: Optimizer, tracker: Tracker, n: int) -> None:
-    """Advances an optimizer and holds it to exactly `n` evaluations."""
-    while n:
-        before = tracker.evaluations
-        # Fixed counts, so that how a run is sliced changes nothing, and far enough apart for a search to move.
-        interval = 100 + 20 * tracker.dim
-        step = min(n, interval - before % interval) if tracker.may_widen else n
-        tracker.allow(step := 1 if tracker.pressing else step)
-        if not tracker.pressing:
-            optimizer.advance(step)
-        elif tracker.try_edge():
-            optimizer.carry_on(Population.empty(tracker.dim).including(tracker.best))
-        if (spent := tracker.evaluations - before) != step:
-            raise MetanetError(
-                f"{optimizer.name}.advance({step}) spent {spent} evaluations; it must spend exactly {step}."
-            )
-        if tracker.may_widen and (before + step) % interval == 0:
-            tracker.check_range()
-        n -= step
 
 
 @cache

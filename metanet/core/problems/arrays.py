@@ -1,6 +1,7 @@
 """The arrays that problems and optimizers exchange."""
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -68,16 +69,37 @@ def as_rows(returned: Any, count: int, width: int | None, source: str) -> Points
         return returned
     numbers, shape = as_numbers(returned, None, source), np.shape(_real(returned))
     # With a row for each objective in place of each point, the count would be right and the values wrong.
-    is_turned = width != 1 and (count > 1 or len(shape) > 1) and shape[:1] != (count,)
-    if is_turned or numbers.size != count * (width or numbers.size // count):
+    is_transposed = width != 1 and (count > 1 or len(shape) > 1) and shape[:1] != (count,)
+    if is_transposed or numbers.size != count * (width or numbers.size // count):
         wanted = f"{count} number{'s' * (count != 1)}" if width == 1 else f"the shape ({count}, {width or 'k'})"
         raise MetanetError(f"{source} must return {wanted}, a row for each point, but returned the shape {shape}.")
     return numbers.reshape(count, -1)
 
 
-def as_limits(returned: Any, count: int | None) -> np.ndarray:
+def as_value(returned: Any, objectives: int) -> Any:
+    """What a user's function returned for one point: a float or, with several objectives, a row."""
+    if objectives > 1:
+        return as_numbers(returned, objectives, f"With objectives={objectives}, the function")
+    if isinstance(returned, float):
+        return returned
+    numbers = as_numbers(returned, None, "The function")
+    if len(numbers) != 1:
+        hint = f" For several objectives, give objectives={len(numbers)}." if len(numbers) > 1 else ""
+        raise MetanetError(f"The function must return 1 number, but returned {len(numbers)}.{hint}")
+    return numbers[0]
+
+
+def stack_constraints(parts: Sequence[np.ndarray]) -> Points:
+    """The constraints of single points, each (k,), or of batches, each (n, k), as one array with a row a point."""
+    counts = {part.shape[-1] for part in parts}
+    if len(counts) > 1:
+        raise MetanetError(f"constraints must return as many numbers each time, not {min(counts)} or {max(counts)}.")
+    return np.concatenate(parts) if len(parts) and parts[0].ndim == 2 else np.array(parts)
+
+
+def as_constraints(returned: Any, count: int | None) -> np.ndarray:
     """What constraints returned for `count` points, as (count, k), or with None for a single point, as (k,)."""
-    if _holds_truths(returned):
+    if _holds_booleans(returned):
         raise MetanetError(
             "constraints must return numbers, not True or False, so that a search can tell how far off a point is. "
             "For a <= b, return a - b."
@@ -85,9 +107,9 @@ def as_limits(returned: Any, count: int | None) -> np.ndarray:
     return as_numbers(returned, None, "constraints") if count is None else as_rows(returned, count, None, "constraints")
 
 
-def _holds_truths(value: Any) -> bool:
+def _holds_booleans(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return any(map(_holds_truths, value))
+        return any(map(_holds_booleans, value))
     return not isinstance(value, float) and (isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_)
 
 
@@ -131,8 +153,12 @@ def as_box(pair: object, dim: int, name: str) -> Box:
     """
     try:
         parts = [np.asarray(part) for part in pair]  # type: ignore[attr-defined]
-        as_pairs = [list(np.array(parts).T)] if len(parts) == dim and all(part.shape == (2,) for part in parts) else []
-        readings = [_sides(low, high, dim) for low, high in ([parts] if len(parts) == 2 else []) + as_pairs]
+        readings = []
+        if len(parts) == 2:
+            readings.append(_sides(parts[0], parts[1], dim))
+        if len(parts) == dim and all(part.shape == (2,) for part in parts):
+            lows, highs = np.array(parts).T
+            readings.append(_sides(lows, highs, dim))
         low, high = readings[0]
     except (TypeError, ValueError, IndexError) as error:
         raise MetanetError(f"{name} must be (low, high), each a number or {dim} numbers; got {pair!r}.") from error
@@ -153,7 +179,7 @@ def _sides(lows: Any, highs: Any, dim: int) -> Box:
 
 
 def _two_by_two(pair: Any, readings: list[Box], name: str) -> Box:
-    """In two dimensions, both forms have the same shape."""
+    """In two dimensions both forms have the same shape. Takes the one that is valid, or that the brackets show."""
     valid = [(low, high) for low, high in readings if (low <= high).all() and (low < high).any()]
     if len(valid) < 2 or np.array_equal(valid[0], valid[1]):
         return (valid or readings)[0]

@@ -65,6 +65,18 @@ def call(typing: Any, address: Any, x: Any, row: Any) -> Any:
     return types.boolean(types.intp, _VECTOR, _VECTOR), generate
 
 
+@numba.extending.intrinsic
+def call_back(typing: Any, address: Any) -> Any:
+    """Calls the C function at `address`, which takes and returns nothing."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [])
+        return context.get_dummy_value()
+
+    return types.none(types.intp), generate
+
+
 @compiled
 def fill_rows(address: int, points: Points, rows: Points) -> int:
     """Returns how many rows it filled before any that failed. The function gets its own copy of each point."""

@@ -1,23 +1,30 @@
 """A user's own function as a problem."""
 
-import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core.problems.arrays import Points, Values, Vector, as_limits, as_numbers, as_points, as_rows
-from metanet.core.problems.calling import each_value, spread
+from metanet.core.problems.arrays import (
+    Points,
+    Values,
+    Vector,
+    as_constraints,
+    as_numbers,
+    as_points,
+    as_rows,
+    as_value,
+    stack_constraints,
+)
 from metanet.core.problems.problem import Problem
 from metanet.core.problems.space import Choice, Integer, Space, Variable
-from metanet.core.support import internals
+from metanet.core.problems.user_function import Function, UserFunction
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.jit import Kernel
-from metanet.core.support.workers import Workers
-
-Function = Callable[..., Any]
+from metanet.core.support.signatures import accepts
+from metanet.core.support.workers import Workers, spread
 
 
 class FunctionProblem(Problem):
@@ -30,14 +37,15 @@ class FunctionProblem(Problem):
         init_range: Where to start looking, for an unbounded problem.
         integers: The indices of the coordinates that are whole numbers.
         space: In place of `dim` and `bounds`: a dict of names and their `Real`, `Integer` or `Choice`.
-        constraints: A function, or a list of them, that is called like `function`. A point is feasible if all the
-            numbers returned are 0 or less.
+        constraints: A function, or a list of them, that is called like `function` and right after it. A point is
+            feasible if all the numbers returned are 0 or less.
         maximize: Higher values are better. With several objectives, it may list one for each.
-        noisy: One point gets different values. If `function` has a parameter `key`, it is given the generation's.
+        noisy: One point gets different values. Each function with a parameter `key` is given the generation's.
         objectives: How many numbers `function` returns.
         vectorized: The function and the constraints take (n, dim), or an array a name, and return n rows.
         gradient: Takes one vector and returns the gradient. A value with its gradient counts as one evaluation.
-        residuals: Takes one vector and returns the terms whose squares add up to the value, for `lm`.
+        residuals: Takes one vector and returns the terms whose squares add up to the value. `lm` calls it in place
+            of `function`, once a first point has shown that they do.
         name: Names the problem in studies and checkpoints. Give one to a noisy function, which rescoring cannot tell.
     """
 
@@ -51,9 +59,9 @@ class FunctionProblem(Problem):
         integers: Any = None,
         space: Mapping[str, Variable] | None = None,
         constraints: Function | Sequence[Function] | None = None,
-        maximize: bool | Sequence[bool] = False,
-        noisy: bool = False,
-        objectives: int = 1,
+        maximize: bool | Sequence[bool] | None = None,
+        noisy: bool | None = None,
+        objectives: int | None = None,
         vectorized: bool = False,
         gradient: Callable[[Vector], ArrayLike] | None = None,
         residuals: Callable[[Vector], ArrayLike] | None = None,
@@ -68,148 +76,171 @@ class FunctionProblem(Problem):
         elif dim is None or isinstance(dim, Mapping):
             raise MetanetError("FunctionProblem needs dim, the length of the vector, or else space={...}.")
         super().__init__(dim, bounds, init_range, integers=integers)
-        self.function, self.vectorized, self.name = function, vectorized, name
-        self.maximize, self.noisy, self.objectives = maximize, noisy, objectives
-        if len(self.signs) > 1 or self.signs[0] < 0:
-            several = {"gradient": gradient} if objectives > 1 else {}
-            _refuse_beside("objectives" if several else "maximize", several | {"residuals": residuals})
-        self._gradient, self._residuals = gradient, residuals
-        self._constraints = [] if constraints is None else _listed(constraints)
-        optional = ("gradient", gradient or abs), ("residuals", residuals or abs)
-        for label, given in (("function", function), *optional, *(("constraints", g) for g in self._constraints)):
-            if not callable(given):
-                sign = " that returns numbers, all 0 or less where a point is feasible" * (label == "constraints")
-                raise MetanetError(f"{label} must be a function{sign}, not {given!r:.80}.")
-        self._keyed = noisy and "key" not in (space or ()) and "key" in _signature(function).parameters
-        if type(self).evaluate is FunctionProblem.evaluate:
-            self.takes_key = self._keyed
-        self._takes_vectors = space is None and not vectorized
-        self.is_compiled = self._takes_vectors and not self._keyed and _is_numba(function)
-        self._require_callable_with("function", function, self._keyed)
-        for constraint in self._constraints:
-            self._require_callable_with("constraints", constraint, False)
-        for method, given in (("gradient", gradient), ("residuals", residuals), ("constraints", self._constraints)):
-            if not given:
+        # What is not given stays as the class declares it.
+        declared = {"maximize": maximize, "noisy": noisy, "objectives": objectives, "name": name}
+        vars(self).update({option: value for option, value in declared.items() if value is not None})
+        if len(self.signs) > 1:
+            _refuse_beside("objectives", {"gradient": gradient, "residuals": residuals})
+        elif self.signs[0] < 0:
+            _refuse_beside("maximize", {"residuals": residuals})
+
+        self.vectorized, self.function = vectorized, function
+        listed = [] if constraints is None else _listed(constraints)
+        self._constraints = [self._wrap("constraints", each, vectorized) for each in listed]
+        self._gradient = None if gradient is None else self._wrap("gradient", gradient, False)
+        self._residuals = None if residuals is None else self._wrap("residuals", residuals, False)
+        for method, given in (("gradient", gradient), ("residuals", residuals), ("constraints", listed or None)):
+            if given is None:
                 self.withdraw(getattr(FunctionProblem, method))
+        #: Whether `residuals` may skip the function. None until a point has shown it.
+        self.value_is_sum_of_squares = None if self.is_plain and self.inherits(FunctionProblem, "evaluate") else False
+
+    @property
+    def function(self) -> Function:
+        return self._function.function
+
+    @function.setter
+    def function(self, function: Function) -> None:
+        self._function = self._wrap("function", function, self.vectorized)
+        self.is_compiled = self._function.is_compiled
 
     def evaluate(
         self, candidates: ArrayLike, cutoff: object = None, workers: Workers | None = None, key: int = 0
     ) -> Values:
-        points = as_points(candidates, self.dim)
-        if (
-            self.is_compiled
-            and (rows := self._compiled_rows(self.function, points, self.objectives, workers)) is not None
-        ):
-            return rows if self.objectives > 1 else rows[:, 0]
-        points = points.copy()
+        points, width = as_points(candidates, self.dim), self.objectives
+        if self.is_compiled:
+            rows = self._function.compiled_rows(points, width, workers)
+            if rows is not None:
+                return rows if width > 1 else rows[:, 0]
         if not self.vectorized:
-            is_plain = workers is None and self.space is None and not self._keyed and self.objectives == 1
-            values = each_value(
-                self.function if is_plain else partial(self._value, key=key), points, workers, self._read
-            )
-            return values if self.objectives == 1 else values.reshape(-1, self.objectives)
-        if workers is not None:
-            pieces = _pieces(points, workers)
-            return np.concatenate([*spread(partial(FunctionProblem.evaluate, self, key=key), pieces, workers)])
-        values = self._call(self.function, points, key if self._keyed else None)
-        if self.objectives == 1:
-            return as_numbers(values, len(points), "The vectorized function")
-        return as_rows(values, len(points), self.objectives, "The vectorized function")
+            values = np.array([*spread(partial(self._value, key=key), points.copy(), workers)])
+            return values if width == 1 else values.reshape(-1, width)
+        if workers is None:
+            return self._values(points, key)
+        return np.concatenate([*workers.map(partial(self._values, key=key), workers.split(points))])
 
-    def evaluate_one(self, x: Vector) -> float:
-        if type(self).evaluate is not FunctionProblem.evaluate:
-            return super().evaluate_one(x)
-        if self.vectorized:
-            values = self._call(self.function, x[None].copy(), 0 if self._keyed else None)
-            return as_numbers(values, 1, "The function").item()
-        return self._value(x.copy())
-
-    def constraints(self, candidates: Points, workers: Workers | None = None) -> Points:
+    def constraints(self, candidates: Points, workers: Workers | None = None, key: int = 0) -> Points:
         if not self._constraints:
             return super().constraints(candidates)
         points = as_points(candidates, self.dim)
-        if self._takes_vectors and len(points) > 1 and len(self._constraints) == 1 and _is_numba(self._constraints[0]):
-            width = len(self._limits(points[0]))
-            if width and (table := self._compiled_rows(self._constraints[0], points, width, workers)) is not None:
-                return table
-        pieces: Any = points if not self.vectorized else [points] if workers is None else _pieces(points, workers)
-        rows = [*spread(self._limits, pieces, workers)]
-        if len(counts := {row.shape[-1] for row in rows}) > 1:
-            raise MetanetError(
-                f"constraints must return as many numbers each time, not {min(counts)} or {max(counts)}."
-            )
-        return np.concatenate(rows) if self.vectorized else np.array(rows)
+        if self.vectorized:
+            return self._constraints_at(points, key)
+        if len(points) > 1 and len(self._constraints) == 1 and self._constraints[0].is_compiled:
+            width = len(self._constraints_at(points[0], key))
+            rows = self._constraints[0].compiled_rows(points, width, workers) if width else None
+            if rows is not None:
+                return rows
+        return stack_constraints([*spread(partial(self._constraints_at, key=key), points, workers)])
 
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
-        if (
-            "workers" not in options
-            or not self._constraints
-            or type(self).constraints is not FunctionProblem.constraints
-        ):
+        workers = options.get("workers")
+        if not self._constraints or self.is_compiled or (self.vectorized and workers is None):
             return super().assess(candidates, **options)
-        limits = self.constraints(candidates, options["workers"])
-        return self.evaluate(candidates, **options), limits
+        # A constraint may read what the function has just computed, so each piece goes through both in turn.
+        points = as_points(candidates, self.dim)
+        pieces = workers.split(points) if workers is not None and self.vectorized else points[:, None]
+        results = [*spread(partial(super().assess, key=options.get("key", 0)), pieces, workers)]
+        values, constraints = zip(*results, strict=True)
+        return np.concatenate(values), stack_constraints(constraints)
 
-    def gradient(self, x: Vector) -> tuple[float, Vector]:
+    def assess_derivative(self, method: str, x: Vector, options: dict[str, Any], key: int) -> tuple[Any, Any]:
+        if not self.inherits(FunctionProblem, method):
+            return super().assess_derivative(method, x, options, key)
+        # The derivative comes last, since finite differences would run the model at other points.
+        values, constraints = self.assess(x[None].copy(), key=key)
+        return (as_numbers(values, 1, "evaluate").item(), self._derivative(method, x, key)), constraints
+
+    def gradient(self, x: Vector, key: int = 0) -> tuple[float, Vector]:
         if self._gradient is None:
             return super().gradient(x)
-        return self.evaluate_one(np.asarray(x)), as_numbers(self._gradient(np.array(x)), self.dim, "The gradient")
+        return self._value_at(x, key), self._derivative("gradient", x, key)
 
-    def residuals(self, x: Vector) -> tuple[float, Vector]:
+    def residuals(self, x: Vector, key: int = 0) -> tuple[float, Vector]:
         if self._residuals is None:
             return super().residuals(x)
-        return self.evaluate_one(np.asarray(x)), as_numbers(self._residuals(np.array(x)), None, "residuals")
+        value = None if self.value_is_sum_of_squares else self._value_at(x, key)
+        residuals = self._derivative("residuals", x, key)
+        with np.errstate(over="ignore"):
+            total = float(np.square(residuals).sum())
+        if value is None:
+            return total, residuals
+        if self.value_is_sum_of_squares is None and 0 < total < math.inf:
+            self.value_is_sum_of_squares = math.isclose(value, total, rel_tol=1e-12)
+        return total if self.value_is_sum_of_squares else value, residuals
+
+    def point_function(self) -> Function | None:
+        if self.vectorized or not self.inherits(FunctionProblem, "assess"):
+            return None
+        if self._constraints:
+            is_unchanged = self.inherits(FunctionProblem, "evaluate", "constraints")
+            return self._assess_point if is_unchanged else self._assess_point_by_methods
+        if self.has_constraints or not self.inherits(FunctionProblem, "evaluate"):
+            return None
+        return self.function if self._function.takes_one_vector and not self.takes_key else self._function.call
 
     def compiled_address(self) -> int | None:
-        is_own = (
-            type(self).evaluate is FunctionProblem.evaluate and type(self).evaluate_one is FunctionProblem.evaluate_one
-        )
-        return _address(self.function) if self.is_compiled and is_own else None
+        return self._function.address() if self.inherits(FunctionProblem, "evaluate", "evaluate_one") else None
 
-    def _compiled_rows(self, function: Any, points: Points, width: int, workers: Workers | None) -> Points | None:
-        """None if any point failed. Python then goes through the batch again, and raises the function's own error."""
-        if not (address := _address(function)) or (workers is not None and workers.executor):
-            return None
-        rows, fill = np.empty((len(points), width)), _compiled_function().fill_rows
-        if workers is None:
-            return rows if fill(address, points, rows) == len(rows) else None
-        pairs = zip(_pieces(points, workers), _pieces(rows, workers), strict=True)
-        return rows if sum(workers.map(lambda pair: fill(address, *pair), pairs)) == len(rows) else None
+    def agrees_with_evaluate(self, method: str) -> bool:
+        if method == "residuals" and self.value_is_sum_of_squares is not False:
+            return False
+        return self.inherits(FunctionProblem, method)
 
-    def _call(self, function: Function, x: np.ndarray, key: int | None = None) -> Any:
-        keyed = {} if key is None else {"key": key}
-        if self.space is None:
-            return function(x, **keyed)
-        return function(**(self.space.columns(x) if self.vectorized else self.space.decode(x)), **keyed)
+    @property
+    def leaves_points_alone(self) -> bool:
+        return self.is_compiled or type(self) is FunctionProblem
 
-    def _value(self, x: Vector, key: int = 0) -> Any:
-        if self.space is None and not self._keyed:
-            value = self.function(x)
-        else:
-            value = self._call(self.function, x, key if self._keyed else None)
-        return value if isinstance(value, float) and self.objectives == 1 else self._read(value)
+    @property
+    def takes_key(self) -> bool:
+        if self._function.takes_key and not accepts(self.evaluate, "key"):
+            raise MetanetError(
+                f"{type(self).__name__}.evaluate must take `key` and pass it on. "
+                "Otherwise the noisy function gets the same key in every call."
+            )
+        functions = self._function, self._gradient, self._residuals, *self._constraints
+        if any(function is not None and function.takes_key for function in functions):
+            return True
+        overridden = [method for method in ("evaluate", "constraints") if not self.inherits(FunctionProblem, method)]
+        return self.noisy and any(self.takes(method, "key") for method in overridden)
 
-    def _read(self, value: Any) -> Any:
-        if self.objectives > 1:
-            return as_numbers(value, self.objectives, f"With objectives={self.objectives}, the function")
-        if len(numbers := as_numbers(value, None, "The function")) != 1:
-            hint = f" For several objectives, give objectives={len(numbers)}." * (len(numbers) > 1)
-            raise MetanetError(f"The function must return 1 number, but returned {len(numbers)}.{hint}")
-        return numbers[0]
+    def _wrap(self, label: str, function: Function, vectorized: bool) -> UserFunction:
+        return UserFunction(label, function, self.space, vectorized, self.noisy)
 
-    def _limits(self, x: np.ndarray) -> np.ndarray:
-        """The constraints of one point or, if vectorized, of a batch."""
+    def _value(self, x: Vector, key: int) -> Any:
+        """The function may keep or change `x`."""
+        return as_value(self._function.call(x, key), self.objectives)
+
+    def _values(self, points: Points, key: int) -> Values:
+        returned = self._function.call(points.copy(), key)
+        if self.objectives == 1:
+            return as_numbers(returned, len(points), "The vectorized function")
+        return as_rows(returned, len(points), self.objectives, "The vectorized function")
+
+    def _value_at(self, x: Vector, key: int) -> float:
+        if type(self).evaluate is FunctionProblem.evaluate and not self.vectorized:
+            return self._value(np.array(x), key)
+        options: dict[str, Any] = {"key": key} if self.noisy and accepts(self.evaluate, "key") else {}
+        return as_numbers(self.evaluate(np.array([x]), **options), 1, "evaluate").item()
+
+    def _derivative(self, method: str, x: Vector, key: int) -> Vector:
+        if method == "gradient":
+            assert self._gradient is not None
+            return as_numbers(self._gradient.call(np.array(x), key), self.dim, "The gradient")
+        assert self._residuals is not None
+        return as_numbers(self._residuals.call(np.array(x), key), None, "residuals")
+
+    def _constraints_at(self, x: np.ndarray, key: int) -> np.ndarray:
+        """The numbers of all the constraints, for one point or, if vectorized, for a batch."""
         count = len(x) if self.vectorized else None
-        parts = [as_limits(self._call(constraint, x.copy()), count) for constraint in self._constraints]
+        parts = [as_constraints(constraint.call(x.copy(), key), count) for constraint in self._constraints]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
-    def _require_callable_with(self, label: str, function: Function, keyed: bool) -> None:
-        if self.space is not None:
-            try:
-                _signature(function).bind(**dict.fromkeys([*self.space.variables, *["key"] * keyed]))
-            except TypeError as error:
-                names = ", ".join(f"{name}=" for name in self.space.variables)
-                raise MetanetError(f"The space calls {label}({names}), which it cannot take: {error}.") from None
+    def _assess_point(self, x: Vector, key: int = 0) -> tuple[Any, Vector]:
+        return self._value(x.copy(), key), self._constraints_at(x, key)
+
+    def _assess_point_by_methods(self, x: Vector, key: int = 0) -> tuple[Any, Vector]:
+        values, constraints = super().assess(x[None], key=key)
+        return as_value(values, self.objectives), as_constraints(constraints, 1)[0].copy()
 
 
 def _refuse_beside(option: str, others: dict[str, Any]) -> None:
@@ -220,30 +251,3 @@ def _refuse_beside(option: str, others: dict[str, Any]) -> None:
 
 def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
-
-
-def _signature(function: Function) -> inspect.Signature:
-    try:
-        return inspect.signature(function)
-    except (TypeError, ValueError):  # Compiled code may not say what it takes.
-        return inspect.signature(lambda *args, **keywords: None)
-
-
-def _is_numba(function: Any) -> bool:
-    return hasattr(function, "py_func") and not internals.options_of(function).get("forceobj")
-
-
-@cache
-def _compiled_function() -> Any:
-    from metanet.core.problems import compiled_function  # It imports numba.
-
-    return compiled_function
-
-
-def _address(function: Any) -> int | None:
-    wrapper = _compiled_function().wrapper_of(function.current() if isinstance(function, Kernel) else function)
-    return wrapper and wrapper.address
-
-
-def _pieces(points: Points, workers: Workers) -> list[Points]:
-    return np.array_split(points, len(points) if workers.executor else min(workers.threads, len(points)))

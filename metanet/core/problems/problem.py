@@ -1,6 +1,5 @@
 """What an optimizer minimizes."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,13 +14,23 @@ from metanet.core.support import limits, settings
 from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
+from metanet.core.support.signatures import accepts, has_parameter
+
+# The cached attributes that say whether a method exists.
+_DEPENDS_ON = {
+    "constraints": ("has_constraints",),
+    "gradient": ("gradient_cost",),
+    "residuals": ("has_residuals",),
+    "normal_equations": ("normal_equations_cost",),
+    "validate": ("has_validation",),
+}
 
 
 class Problem(ABC):
     """A function of a vector, to be minimized. A subclass needs only `evaluate`; each other method it defines is used.
 
-    `evaluate`, `gradient` and `validate` are given the run's threads if they have a parameter `workers`. On a
-    noisy problem, `evaluate` is given the generation's key if it has a parameter `key`.
+    A method with a parameter `workers` is given the run's threads. On a noisy problem, `evaluate`, `constraints` and
+    the derivatives are given the generation's key if they have a parameter `key`.
 
     Args:
         dim: The length of the vector.
@@ -55,6 +64,8 @@ class Problem(ABC):
     is_network = False
     #: Whether evaluation is compiled code, which Ctrl-C must not break into.
     is_compiled = False
+    #: Whether the run's count and best point may be read while `evaluate` waits, as in a `Session`.
+    is_interactive = False
     _withdrawn: tuple[str, ...] = ()
 
     def __init__(self, dim: int, bounds: Any = None, init_range: Any = None, *, integers: Any = None) -> None:
@@ -63,7 +74,8 @@ class Problem(ABC):
         self.dim = int(dim)
         self.bounds: Box | None = None if bounds is None else as_box(bounds, dim, "bounds")
         self.init_range: Box | None = None if init_range is None else as_box(init_range, dim, "init_range")
-        if (start := self.init_range) and not np.isfinite(start).all():
+        start = self.init_range
+        if start and not np.isfinite(start).all():
             raise MetanetError(f"init_range must be finite; got {init_range!r}.")
         if start and self.bounds and ((start[0] > self.bounds[1]) | (start[1] < self.bounds[0])).any():
             raise MetanetError("init_range lies outside the bounds.")
@@ -83,7 +95,9 @@ class Problem(ABC):
         if self.bounds:
             low, high = self.bounds
             self.bounds = np.where(whole, np.ceil(low) + 0.0, low), np.where(whole, np.floor(high), high)
-            for index in np.flatnonzero(self.bounds[0] > self.bounds[1]):
+            is_empty = self.bounds[0] > self.bounds[1]
+            if is_empty.any():
+                index = is_empty.argmax()
                 raise MetanetError(f"Coordinate {index} has no whole number from {low[index]} to {high[index]}.")
             whole &= self.bounds[0] < self.bounds[1]
         self.grid = whole.astype(np.float64) if whole.any() else None
@@ -102,9 +116,14 @@ class Problem(ABC):
 
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
         """What `evaluate` and `constraints` return. Override it where one computation gives both."""
-        # Constraints come first, so that a mistake in them costs no evaluation.
-        limits = self.constraints(candidates.copy()) if self.has_constraints else None
-        return self.evaluate(candidates, **options), limits
+        if not self.has_constraints:
+            return _call(self.evaluate, candidates, options), None
+        return _call(self.evaluate, candidates.copy(), options), _call(self.constraints, candidates, options)
+
+    def assess_derivative(self, method: str, x: Vector, options: dict[str, Any], key: int) -> tuple[Any, Any]:
+        """What a method such as "gradient" returns, and then what `constraints` returns for the same point."""
+        returned = getattr(self, method)(x.copy(), **options)
+        return returned, _call(self.constraints, x[None], {"key": key} if self.noisy else {})
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value at `x` and its gradient."""
@@ -121,6 +140,18 @@ class Problem(ABC):
     def validate(self, points: Points) -> tuple[Values, Values]:
         """Each point's error on held-out data, and a smoother loss there that breaks ties."""
         raise MetanetError(f"{type(self).__name__} has no validation data.")
+
+    def point_function(self) -> Callable[..., Any] | None:
+        """A function that a run may call on each point in place of `evaluate`, or None.
+
+        It may keep or change its argument, and gets `key=` if the problem takes one. With constraints, it returns the
+        pair of `as_value` and `as_constraints`. A batch that an error cuts short then keeps its finished calls.
+        """
+        return None
+
+    def agrees_with_evaluate(self, method: str) -> bool:
+        """Whether a method such as "gradient" is sure to give `evaluate`'s value. If not, a run checks its answer."""
+        return self.inherits(Problem, method)
 
     def compiled_moves(self, tracker: Any, x: Points, f: Values) -> Any:
         """A faster `Moves` over these members, which reports to this `Tracker`, or None."""
@@ -161,12 +192,40 @@ class Problem(ABC):
     def withdraw(self, method: Callable[..., Any]) -> None:
         """Says that a method of its class, as in `Mine.gradient`, cannot work for this instance. An override counts."""
         self._withdrawn += (method.__qualname__,)
+        for cached in _DEPENDS_ON.get(method.__name__, ()):
+            vars(self).pop(cached, None)
+
+    def inherits(self, owner: type, *methods: str) -> bool:
+        """Whether these methods are still those of `owner`, and not replaced by a subclass or on the instance."""
+        return all(getattr(getattr(self, name), "__func__", None) is getattr(owner, name) for name in methods)
+
+    def is_outdated(self, method: str, by: str) -> bool:
+        """Whether the method `by` was replaced further down the class tree than `method`."""
+        for owner in (self, *type(self).__mro__):
+            if method in vars(owner) or by in vars(owner):
+                return method not in vars(owner)
+        return False
 
     def takes(self, method: str, parameter: str) -> bool:
         """Whether a method has this optional parameter."""
-        return parameter in inspect.signature(getattr(self, method)).parameters
+        return has_parameter(getattr(self, method), parameter)
 
-    @cached_property
+    @property
+    def box(self) -> Box:
+        """The bounds, infinite where there are none."""
+        return self.bounds or (np.full(self.dim, -np.inf), np.full(self.dim, np.inf))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether one number says all about a point: there is one objective, and no constraints or noise."""
+        return self.objectives == 1 and not self.has_constraints and not self.noisy
+
+    @property
+    def leaves_points_alone(self) -> bool:
+        """Whether its methods are known not to change their arguments, so that they need no copies."""
+        return self.is_compiled
+
+    @property
     def signs(self) -> Vector:
         """For each objective, the factor that makes lower better. Reading it checks what the problem declares."""
         settings.check("objectives", self.objectives, int, low=1, high=limits.OBJECTIVES)
@@ -183,10 +242,10 @@ class Problem(ABC):
         """Whether it defines `constraints`."""
         return self.defines("constraints")
 
-    @cached_property
+    @property
     def takes_key(self) -> bool:
-        """Whether `evaluate` is given a key for each generation."""
-        return self.noisy and self.takes("evaluate", "key")
+        """Whether it is given a key for each generation."""
+        return self.noisy and (self.takes("evaluate", "key") or self.takes("constraints", "key"))
 
     @cached_property
     def gradient_cost(self) -> int | None:
@@ -196,12 +255,12 @@ class Problem(ABC):
     @cached_property
     def normal_equations_cost(self) -> int | None:
         """Evaluations charged for `normal_equations`: `dim` unless it is set, and None without them."""
-        return self.dim if self.defines("normal_equations") else None
+        return self.dim if self.defines("normal_equations") and self.signs.item(0) > 0 else None
 
     @cached_property
     def has_residuals(self) -> bool:
-        """Whether it defines `residuals`."""
-        return self.defines("residuals")
+        """Whether it defines `residuals`. They are of no use where higher is better."""
+        return self.defines("residuals") and self.signs.item(0) > 0
 
     @cached_property
     def has_validation(self) -> bool:
@@ -212,3 +271,8 @@ class Problem(ABC):
     def costs(self) -> Costs | None:
         """Unless it is set, validating a point is taken to cost as much as evaluating it."""
         return Costs(1e3, 1e3, 1e3) if self.has_validation else None
+
+
+def _call(method: Callable[..., Any], candidates: Points, options: dict[str, Any]) -> Any:
+    """Calls a method with those of the options that it takes."""
+    return method(candidates, **{name: value for name, value in options.items() if accepts(method, name)})

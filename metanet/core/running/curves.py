@@ -22,7 +22,9 @@ def figure_format(path: PathLike) -> str:
 
 
 def plot_history(history: pd.DataFrame, title: str, path: PathLike | None = None) -> Figure:
-    panels = [("best", "training loss")] + [("validation", "validation error")] * bool(history.validation.notna().any())
+    panels = [("best", "training loss")]
+    if history.validation.notna().any():
+        panels.append(("validation", "validation error"))
     figure = Figure(figsize=(7, 1.5 + 2 * len(panels)), layout="constrained")
     axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for colour, (axis, (column, label)) in enumerate(zip(axes, panels, strict=True)):

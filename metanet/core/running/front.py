@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core.optimizers.archive import best_of, unit_scaled, volume
+from metanet.core.evaluation.incumbent import FrontIncumbent, Solution
+from metanet.core.evaluation.pareto_archive import hypervolume, merge, unit_scaled
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, as_points
 from metanet.core.problems.problem import Problem
@@ -46,7 +47,7 @@ class Front:
     def hypervolume(self, reference: ArrayLike) -> float:
         """The volume between the front and a point that is worse in every objective. Larger is better."""
         corner, signs = as_points(reference, self.problem.objectives, "reference")[0], self.problem.signs
-        return volume(self.f * signs, corner * signs)
+        return hypervolume(self.f * signs, corner * signs)
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Draws each pair of objectives, and saves the figure if `path` is given."""
@@ -56,6 +57,11 @@ class Front:
 
 
 def front_of(tracker: Tracker) -> Front:
-    x, table = best_of([each.judge.archive for each in tracker.family() if each.judge and each.judge.archive])
+    incumbents = (member.incumbent for member in tracker.family())
+    x, table = merge([each.archive for each in incumbents if isinstance(each, FrontIncumbent)])
     order = np.argsort(table[:, 0], kind="stable")
     return Front(x[order], table[order, :-1] * tracker.source.signs, tracker.source)
+
+
+def solution_at(front: Front, index: int) -> Solution:
+    return Solution(front.x[index], tuple(front.f[index].tolist()))

@@ -58,6 +58,8 @@ class Result:
         violation: The sum of the constraints that are above 0 at `x`. It is 0 if any feasible point was found.
         standard_error: That of `f`, under noise. NaN if the run ended before it had an estimate.
         front: With several objectives, the feasible points that no other dominates.
+        constraints: Each constraint's number at `x`. None without constraints, and for a point of a front.
+        failure_rate: Under noise, the share of the fresh evaluations of `x` that gave no value.
     """
 
     x: Vector = field(repr=False)
@@ -75,6 +77,8 @@ class Result:
     violation: float = 0.0
     standard_error: float | None = None
     front: Front | None = field(default=None, repr=False)
+    constraints: Vector | None = field(default=None, repr=False)
+    failure_rate: float = 0.0
 
     @property
     def feasible(self) -> bool:

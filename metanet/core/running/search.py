@@ -1,24 +1,27 @@
-"""A search with what the framework evaluates around it: starting points, and reviews under noise."""
+"""A search with what the framework evaluates around it: starting points, and re-evaluations under noise."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from metanet.core.evaluation.domain import Domain
+from metanet.core.evaluation.incumbent import Solution
 from metanet.core.optimizers import specs
-from metanet.core.optimizers.judge import Finding
-from metanet.core.optimizers.optimizer import Optimizer, spend
+from metanet.core.optimizers.driver import spend
+from metanet.core.optimizers.optimizer import Optimizer
+from metanet.core.optimizers.search_range import start_range
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems import bounds
 from metanet.core.problems.arrays import Points, Population, as_points
 from metanet.core.problems.problem import Problem
-from metanet.core.running.estimating import Reviews
 from metanet.core.running.monitor import Monitor
+from metanet.core.running.reevaluation import Reevaluation
 from metanet.core.support.errors import MetanetError
+from metanet.core.support.state import SavedState
 from metanet.core.support.workers import Workers
 
-#: With constraints, this many random points come first. They show the scale on which to rank infeasible points.
-_SURVEY = 8
+# The keys of the framework's own parts in the tracker. They seed those parts' noise keys, so they must not change.
+_STARTS, _REEVALUATION = "x0", "review"
 
 
 def optimizer_for(problem: Problem, algorithm: specs.Algorithm | None) -> Optimizer:
@@ -33,20 +36,19 @@ def warm_start(x0: Any, problem: Problem) -> Points:
             names = ", ".join(f"{name!r}: ..." for name in problem.space.variables)
             raise MetanetError(f"In a space, x0 is a dict, {{{names}}}, a list of dicts, or an array from a result.")
         x0 = [problem.space.encode(each) for each in named]
-    starts = np.empty((0, problem.dim)) if x0 is None else as_points(x0, problem.dim, "x0").copy()
+    if x0 is None:
+        return np.empty((0, problem.dim))
+    starts = as_points(x0, problem.dim, "x0").copy()
     if not np.isfinite(starts).all():
         raise MetanetError("x0 must hold finite numbers only.")
-    if problem.bounds is not None and ((starts < problem.bounds[0]) | (starts > problem.bounds[1])).any():
-        raise MetanetError("x0 lies outside the problem's bounds.")
-    if (starts[:, problem.integers] % 1).any():
-        raise MetanetError("x0 has a fraction where the problem needs a whole number.")
+    Domain(problem).require_legal(starts, "x0")
     return starts
 
 
 class Search:
     """Everything that a checkpoint holds. Making it starts the optimizer, and evaluates nothing."""
 
-    reviews: Reviews | None = None
+    saved = SavedState("tracker", "optimizer", "monitor", "starts", "start_table", "seconds", "reevaluation")
 
     def __init__(
         self,
@@ -58,60 +60,70 @@ class Search:
         workers: Workers | None = None,
     ) -> None:
         self.tracker = tracker = Tracker(problem, optimizer.name, workers, seed)
-        self.optimizer, self.monitor, self.starts, self.seconds = optimizer, Monitor(), x0, 0.0
-        if problem.has_constraints and problem.objectives == 1:
-            low, high = bounds.with_whole_ends(problem, bounds.start_range(problem, None, 1.0))
-            survey = np.random.default_rng([seed, 1]).uniform(low, high, (_SURVEY, problem.dim))
-            self.starts = np.concatenate([x0, survey])
-        self.start_table = np.empty((0, problem.objectives + 1))
+        self.optimizer, self.monitor, self.seconds = optimizer, Monitor(), 0.0
+        #: The points that are evaluated first, and the table of those that have been.
+        self.starts, self.start_table = x0, np.empty((0, problem.objectives + 1))
+        if tracker.ranking.sample_size:
+            low, high = tracker.domain.sampling_range(start_range(problem, None, 1.0))
+            sample = np.random.default_rng([seed, 1]).uniform(low, high, (tracker.ranking.sample_size, problem.dim))
+            self.starts = np.concatenate([x0, sample])
         if len(self.starts):
-            tracker.for_part("x0", "x0")
+            tracker.start_part(_STARTS, "x0")
         horizon = max(1, horizon - len(self.starts))
+        self.reevaluation: Reevaluation | None = None
         if problem.noisy:
-            self.reviews = Reviews(tracker.for_part("review", "review"), horizon)
-            horizon -= self.reviews.cost()
+            self.reevaluation = Reevaluation(tracker.start_part(_REEVALUATION, "re-evaluation"), horizon, seed)
+            horizon -= self.reevaluation.cost()
         optimizer.start(tracker, np.random.default_rng(seed), horizon)
 
     @property
-    def finding(self) -> Finding | None:
+    def solution(self) -> Solution | None:
         """The point to report."""
-        return (self.reviews and self.reviews.estimate) or self.tracker.finding
+        estimate = None if self.reevaluation is None else self.reevaluation.estimate
+        return estimate or self.tracker.solution
 
     def advance(self, n: int) -> None:
         if len(self.start_table) < len(self.starts):
             n -= self._evaluate_starts(n)
-        while n and (reviews := self.reviews):
-            done, span = self.tracker.evaluations - len(self.starts), reviews.span(reviews.number)
-            if done >= span.stop:
-                reviews.number += 1
-                continue
-            step = min(n, (span.start if done < span.start else span.stop) - done)
-            if done < span.start:
-                spend(self.optimizer, self.tracker, step)
-            else:
-                if reviews.candidates is None:
-                    self._begin_review(reviews)
-                reviews.advance(step)
-            n -= step
-        if n:
+        if self.reevaluation is None:
             spend(self.optimizer, self.tracker, n)
+        else:
+            self._search_and_reevaluate(self.reevaluation, n)
 
-    def _begin_review(self, reviews: Reviews) -> None:
-        population, found, chosen = self.optimizer.population, self.tracker.finding, self.monitor.chosen
-        if found and np.isinf(self.tracker.reported(population).f).all():  # It has let its last feasible point go.
-            population = Population(found.x[None], np.zeros(1))
-        reviews.begin(population, None if chosen is None else chosen.x)
+    def _search_and_reevaluate(self, reevaluation: Reevaluation, n: int) -> None:
+        while n:
+            done, span = self.tracker.evaluations - len(self.starts), reevaluation.span(reevaluation.number)
+            if done < span.start:
+                step = min(n, span.start - done)
+                spend(self.optimizer, self.tracker, step)
+            elif done < span.stop:
+                if reevaluation.candidates is None:
+                    chosen = self.monitor.chosen.point
+                    reevaluation.begin(self._candidates(), None if chosen is None else chosen.x)
+                step = min(n, span.stop - done)
+                reevaluation.advance(step)
+            else:  # A tiny budget leaves no room for this one.
+                reevaluation.number += 1
+                step = 0
+            n -= step
+
+    def _candidates(self) -> Population:
+        """The search's population or, if it has let its last feasible point go, the best point evaluated."""
+        population, best = self.optimizer.population, self.tracker.solution
+        if best is not None and np.isinf(self.tracker.ranking.values(population.f)).all():
+            return Population(best.x[None], np.zeros(1))
+        return population
 
     def _evaluate_starts(self, n: int) -> int:
-        tracker, waiting = self.tracker.parts["x0"], self.starts[len(self.start_table) :][:n]
+        tracker, waiting = self.tracker.parts[_STARTS], self.starts[len(self.start_table) :][:n]
         tracker.allow(len(waiting))
         self.start_table = np.concatenate([self.start_table, tracker.evaluate_table(waiting)])
         if len(self.start_table) == len(self.starts):
-            if tracker.judge is not None and tracker.source.has_constraints:
-                tracker.judge.scale.fit(self.start_table)
-                tracker.forget()
+            tracker.ranking.calibrate(self.start_table)
             starts = Population(self.starts, np.fmin(tracker.scores(self.start_table), np.inf)).best()
+            if tracker.source.has_constraints:  # Calibrating has changed their scores.
+                tracker.forget()
             if starts.f[0] < np.inf:
-                tracker.offer(starts.x[0], starts.f[0])
+                tracker.incumbent.offer(starts.x[0], starts.f[0])
             self.optimizer.receive(starts)
         return len(waiting)

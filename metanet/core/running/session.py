@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metanet.core.optimizers import specs
-from metanet.core.problems.arrays import Points, as_limits, as_points, as_rows
+from metanet.core.problems.arrays import Points, as_constraints, as_points, as_rows
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.running.result import Result
 from metanet.core.running.run import Run
@@ -32,6 +32,8 @@ def _in_the_users_loop(*args: Any, **keywords: Any) -> None:
 class _Relay(FunctionProblem):
     """Runs on the search's thread. It hands each batch to the user's, and waits for the values."""
 
+    is_interactive = True
+
     def __init__(self, dim: int | None, bounds: Any, constraints: Any, **options: Any) -> None:
         self.is_told_constraints = constraints is True
         constraints = _in_the_users_loop if self.is_told_constraints else constraints
@@ -43,7 +45,9 @@ class _Relay(FunctionProblem):
         return self._relay(candidates)[0]
 
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
-        return self._relay(candidates) if self.is_told_constraints else super().assess(candidates)
+        if self.is_told_constraints:
+            return self._relay(candidates)
+        return self.evaluate(candidates), self.constraints(candidates, **options)
 
     def _relay(self, candidates: ArrayLike) -> tuple[Points, Points | None]:
         self.questions.put(as_points(candidates, self.dim))
@@ -132,9 +136,9 @@ class Session:
         except MetanetError:
             each = "one number" if width == 1 else f"{width} numbers"
             raise MetanetError(f"tell needs {each} for each of the {count} points asked; got {values!r:.80}.") from None
-        limits = None if constraints is None else as_limits(constraints, count)
+        rows = None if constraints is None else as_constraints(constraints, count)
         self._batch, self._waiting = None, True
-        self._relay.answers.put((numbers, limits))
+        self._relay.answers.put((numbers, rows))
         self._catch_up()
 
     @property
@@ -179,8 +183,8 @@ class Session:
             return
         news, search = self._relay.questions.get(), self._run.search
         self._waiting, search.seconds = False, clock() - self._began
-        if search.tracker.evaluations >= search.monitor.next_look:
-            search.monitor.look(search.tracker, search.finding, None, search.seconds)
+        if search.tracker.evaluations >= search.monitor.next_check:
+            search.monitor.check(search.tracker, search.solution, None, search.seconds)
         if isinstance(news, np.ndarray):
             self._batch = news
         elif news is None:

@@ -18,7 +18,7 @@ class StopRules:
     sign: float = 1.0
 
     def __post_init__(self) -> None:
-        self.budget, self.patience = whole("budget", self.budget), whole("patience", self.patience)
+        self.budget, self.patience = positive_count("budget", self.budget), positive_count("patience", self.patience)
         settings.check("seconds", self.seconds, "float | None", above=0)
         settings.check("target", self.target, "float | None")
 
@@ -30,12 +30,16 @@ class StopRules:
         if self.budget is None and self.seconds is None and self.patience is None:
             self.budget, self.over_fitting = budget, self.target is None and not problem.noisy
 
-    def next_look(self, monitor: Monitor) -> int:
-        due = monitor.improved_at + (self.patience or monitor.next_look)
-        return monitor.next_look if monitor.history and due <= monitor.history[-1][0] else min(monitor.next_look, due)
+    def next_check(self, monitor: Monitor) -> int:
+        """The monitor's next check, or an earlier one at the count where patience would run out."""
+        if self.patience is None:
+            return monitor.next_check
+        runs_out = monitor.improved_at + self.patience
+        has_passed = monitor.history and runs_out <= monitor.history[-1][0]
+        return monitor.next_check if has_passed else min(monitor.next_check, runs_out)
 
     def met_by_search(self, monitor: Monitor) -> str | None:
-        """The rules that depend on the last look alone, so that a seeded run always ends at the same evaluation."""
+        """The rules that depend on the last check alone, so that a seeded run always ends at the same evaluation."""
         if not monitor.history:
             return None
         if self.target is not None and self.sign * monitor.history[-1][2] + monitor.margin <= self.sign * self.target:
@@ -50,8 +54,8 @@ class StopRules:
         return "seconds" if evaluations and self.seconds is not None and seconds >= self.seconds else None
 
 
-def whole(name: str, count: float | None) -> int | None:
-    """A positive count, which may be written as 1e6."""
+def positive_count(name: str, count: float | None) -> int | None:
+    """It may be written as 1e6."""
     if isinstance(count, float) and count.is_integer():
         count = int(count)
     settings.check(name, count, "int | None", low=1, high=2**62)

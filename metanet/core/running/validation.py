@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from metanet.core.problems.arrays import Point, Population, Values
+from metanet.core.support.state import SavedState
 
 
 class BestOnValidation:
     """Keeps the point that has done best on validation so far. Of equals, it keeps the first."""
+
+    saved = SavedState("point", "rank")
 
     def __init__(self) -> None:
         #: That point, with its training value.

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-#: The Python around one step of a gradient method, and around one look at a search.
-GRADIENT_STEP = LOOK = 40.0
+#: The Python around one step of a gradient method, and around one progress check.
+GRADIENT_STEP = PROGRESS_CHECK = 40.0
 
 
 class Costs(NamedTuple):

@@ -13,6 +13,8 @@ from metanet.core.support.fingerprints import digest
 
 # Python's error model checks each division, which blocks SIMD.
 _DEFAULTS = {"nogil": True, "error_model": "numpy"}
+# Files of the core whose code is compiled into kernels in other folders.
+_INLINED = ("evaluation/landing.py", "problems/compiled_function.py", "support/internals.py", "support/noise.py")
 _timers: list[Any] = []
 
 
@@ -85,5 +87,5 @@ def _sources(folder: Path) -> str:
     """numba's cache notices edits to a function's own file only, but kernels inline their neighbours' code."""
     neighbours = folder.glob("*.py") if (folder / "__init__.py").exists() else []
     core = Path(__file__).parents[1]
-    files = [*neighbours, *(core / name for name in ("problems/bounds.py", "support/internals.py", "support/noise.py"))]
+    files = [*neighbours, *(core / name for name in _INLINED)]
     return digest([file.read_text(encoding="latin-1") for file in sorted(files)])

@@ -25,24 +25,34 @@ class _Pointer(numba.types.WrapperAddressProtocol):
         return self._signature
 
 
-class LoopCompiler:
-    """Runs `loop(*functions, address, n, *state)`. They go in as pointers, so one cached copy serves every problem."""
+class NotCompilable(MetanetError):
+    """numba cannot compile a search loop, or cannot take its arguments."""
 
-    def __init__(self, *functions: Any) -> None:
-        self._pointers = tuple(map(_Pointer, functions))
+
+class LoopCompiler:
+    """Runs `loop(*functions, cache, n, *state)`. They go in as pointers, so one cached copy serves every problem."""
+
+    def __init__(self, *functions: Any, **options: Any) -> None:
+        self._pointers, self._options = tuple(map(_Pointer, functions)), options
         self._kernels: dict[Any, Any] = {}
 
-    def run(self, loop: Callable[..., None], address: int, n: int, *state: Any) -> None:
+    def run(self, loop: Callable[..., None], cache: Any, n: int, *state: Any) -> None:
         key = loop, *map(_kind, state)
         try:
             if key not in self._kernels:
-                signature = numba.void(*map(numba.typeof, (*self._pointers, address, n, *state)))
-                self._kernels[key] = compiled(getattr(loop, "py_func", loop), signature, boundscheck=True)
+                signature = numba.void(*map(numba.typeof, (*self._pointers, cache, n, *state)))
+                function = getattr(loop, "py_func", loop)
+                self._kernels[key] = compiled(function, signature, boundscheck=True, **self._options)
             kernel = self._kernels[key]
             entry = internals.entry_point(kernel.current(), kernel.signature.args)
-        except numba.NumbaError as error:
-            raise MetanetError(f"numba cannot compile the search loop {loop.__name__}: {error}") from error
-        entry(*self._pointers, address, n, *state)
+        except Exception as error:  # numba has no one class for what it cannot compile.
+            name = getattr(loop, "__name__", loop)
+            raise NotCompilable(f"numba cannot compile the search loop {name}: {error}") from error
+        entry(*self._pointers, cache, n, *state)
+
+
+def misuse_of(loop: Callable[..., None]) -> MetanetError:
+    return MetanetError(f"{loop.__name__} named a member or index that does not exist, or accepted without a trial.")
 
 
 def _kind(item: Any) -> Any:

@@ -1,9 +1,13 @@
 """The threads, or the user's executor, that a run may spread its work over."""
 
+import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from metanet.core.support.jit import clock
 
@@ -23,9 +27,14 @@ class Workers:
     def __init__(self, threads: int = 1, executor: Executor | None = None) -> None:
         self.threads = self._most_threads = threads
         self.executor = executor
+        #: Whether a task has gone to another process, whose code or data may be older than this one's.
+        self.has_left_process = False
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="metanet")
         self._start: tuple[int, float, float] | None = None
-        self._threaded_pace, self._turn, self._lead = 0.0, WINDOW, 0
+        #: Seconds an evaluation on all threads, while one thread is being timed against that. Otherwise 0.
+        self._threaded_pace = 0.0
+        #: Seconds until the next choice, and by how many comparisons the threads lead, from -6 to 5.
+        self._turn, self._lead = WINDOW, 0
 
     def __bool__(self) -> bool:
         """Whether there is anything to spread work over at present."""
@@ -33,7 +42,15 @@ class Workers:
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in order, from the user's executor if there is one."""
-        return (self.executor or self._pool).map(function, items)
+        if self.executor is None:
+            return self._pool.map(function, items)
+        if isinstance(self.executor, ProcessPoolExecutor):
+            function = _picklable(function)
+        return self.executor.map(_Task(function, self), items)
+
+    def split(self, rows: np.ndarray) -> list[np.ndarray]:
+        """A piece for each thread or, for an executor, for each row."""
+        return np.array_split(rows, len(rows) if self.executor else min(self.threads, len(rows)))
 
     def start(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Runs a task on one of the threads."""
@@ -49,10 +66,13 @@ class Workers:
             wait(others)
             raise
         for index, other in enumerate(others, 1):
-            task(index) if other.cancel() else other.result()
+            if other.cancel():
+                task(index)
+            else:
+                other.result()
 
     def adapt(self, evaluations: int) -> None:
-        """Told the run's count now and then, chooses between one thread and all. No result depends on the choice.
+        """Chooses between one thread and all, given the run's count so far. No result depends on the choice.
 
         Threads that keep their cores busy go on. Otherwise, as on a busy machine or under the GIL, the two ways are
         timed in turn, and the one in the lead then runs for a time that doubles with its lead.
@@ -68,7 +88,8 @@ class Workers:
                 self.threads, self._threaded_pace = 1, pace
             self._turn = WINDOW
         elif self._threaded_pace:
-            self._lead = min(max(self._lead + (1 if self._threaded_pace < 0.8 * pace else -3), -6), 5)
+            threads_won = self._threaded_pace < 0.8 * pace
+            self._lead = min(self._lead + 1, 5) if threads_won else max(self._lead - 3, -6)
             self.threads = self._most_threads if self._lead > 0 else 1
             self._threaded_pace, self._turn = 0.0, 2 * WINDOW * 2 ** abs(self._lead)
         else:
@@ -76,3 +97,32 @@ class Workers:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+
+def spread(function: Callable[[Any], Any], items: Iterable[Any], workers: Workers | None) -> Iterator[Any]:
+    """`map`, on the workers if there are any."""
+    return map(function, items) if workers is None else workers.map(function, items)
+
+
+class _Task:
+    """A function that tells its `Workers` when it is pickled, which is how any executor sends one away."""
+
+    def __init__(self, function: Callable[[Any], Any], workers: Workers) -> None:
+        self.function, self.workers = function, workers
+
+    def __call__(self, item: Any) -> Any:
+        return self.function(item)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.workers.has_left_process = True
+        return partial, (self.function,)
+
+
+def _picklable(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    try:
+        pickle.dumps(function)
+    except (pickle.PicklingError, AttributeError):  # A lambda or a local function has to travel as code.
+        from joblib import wrap_non_picklable_objects
+
+        return wrap_non_picklable_objects(function)
+    return function

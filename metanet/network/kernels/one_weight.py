@@ -5,7 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from metanet.core.optimizers.moves import settle
+from metanet.core.evaluation.landing import settle
 from metanet.core.support.jit import jit
 from metanet.network.kernels.forward import (
     HUGE_LOSS,

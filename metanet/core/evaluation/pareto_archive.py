@@ -5,16 +5,22 @@ from numpy.typing import NDArray
 
 from metanet.core.problems.arrays import Points, Vector
 from metanet.core.support.jit import compiled
+from metanet.core.support.state import SavedState
 
 MOST_POINTS = 2_000
 
 
-class Archive:
-    """Collects points and their table. It sifts them at fixed counts, so that how a run is sliced changes nothing."""
+class ParetoArchive:
+    """Collects points, each with a row of objectives to minimize and then its violation.
+
+    It drops the dominated ones at fixed counts, so that how a run is sliced changes nothing.
+    """
+
+    saved = SavedState("x", "tables", "room")
 
     def __init__(self, dim: int, objectives: int) -> None:
         self.x, self.tables = [np.empty((0, dim))], [np.empty((0, objectives + 1))]
-        self.room = self.between_siftings = max(256, min(2**18 // dim, 2**14 if objectives <= 3 else 2**10))
+        self.room = self.capacity = max(256, min(2**18 // dim, 2**14 if objectives <= 3 else 2**10))
 
     def add(self, x: Points, table: Points) -> None:
         while len(x):
@@ -23,19 +29,20 @@ class Archive:
             self.tables.append(table[:count].copy())
             x, table, self.room = x[count:], table[count:], self.room - count
             if not self.room:
-                kept_x, kept_table = best_of([self])
-                self.x, self.tables, self.room = [kept_x], [kept_table], self.between_siftings
+                kept_x, kept_table = merge([self])
+                self.x, self.tables, self.room = [kept_x], [kept_table], self.capacity
 
 
-def best_of(archives: list[Archive]) -> tuple[Points, Points]:
+def merge(archives: list[ParetoArchive]) -> tuple[Points, Points]:
     """The feasible points that none dominates, and their table."""
+    x = np.concatenate([piece for archive in archives for piece in archive.x])
     table = np.concatenate([piece for archive in archives for piece in archive.tables])
     usable = np.flatnonzero((table[:, -1] == 0) & np.isfinite(table).all(axis=1))
-    kept = usable[sift(table.take(usable, axis=0)[:, :-1], MOST_POINTS)]
-    return np.concatenate([piece for archive in archives for piece in archive.x]).take(kept, axis=0), table[kept]
+    kept = usable[non_dominated(table.take(usable, axis=0)[:, :-1], MOST_POINTS)]
+    return x.take(kept, axis=0), table[kept]
 
 
-def sift(f: Points, most: int) -> NDArray[np.intp]:
+def non_dominated(f: Points, most: int) -> NDArray[np.intp]:
     """The rows that none dominates. Past `most`, the ends and one for each cell of a grid that is coarse enough."""
     import moocore
 
@@ -65,11 +72,19 @@ def _one_a_cell(shares: Points, most: int) -> NDArray[np.intp]:
         cells *= 0.85
 
 
-def volume(f: Points, reference: Vector) -> float:
+def hypervolume(f: Points, reference: Vector) -> float:
     """The hypervolume of minimized objectives. Above five of them it is an estimate, since the cost explodes."""
     import moocore
 
-    return float((moocore.hypervolume if f.shape[1] <= 5 else moocore.hv_approx)(f, ref=reference)) if len(f) else 0.0
+    inside = f[(f < reference).all(axis=1)]
+    if not len(inside):
+        return 0.0
+    if f.shape[1] <= 5:
+        return float(moocore.hypervolume(inside, ref=reference))
+    # The estimate is right only in a box of about equal sides.
+    lowest = inside.min(axis=0)
+    sides = reference - lowest
+    return float(moocore.hv_approx((inside - lowest) / sides, ref=np.ones(len(sides))) * sides.prod())
 
 
 def unit_scaled(f: Points) -> Points:

@@ -1,4 +1,4 @@
-"""Reading checkpoints of an older format."""
+"""From format 1 to format 2. Format 1 kept several best points, and did not note each search's population."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from metanet.core.problems.arrays import Point, Population
-from metanet.core.running.snapshot import Restorer, Snapshot, nodes
+from metanet.core.running.checkpoints.restorer import Restorer
+from metanet.core.running.checkpoints.snapshot import Snapshot, nodes
 
 
-def from_format_1(tree: Any, arrays: dict[str, np.ndarray]) -> None:
-    """Rewrites a snapshot in place. Format 1 kept several best points, and did not note each search's population."""
+def upgrade(tree: Any, arrays: dict[str, np.ndarray]) -> None:
+    """Rewrites a snapshot in place."""
 
     def stored(array: np.ndarray) -> dict[str, str]:
         arrays[key := f"added {len(arrays)}"] = array

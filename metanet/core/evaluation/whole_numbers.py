@@ -1,20 +1,24 @@
-"""Rounding a search's proposals to whole numbers, so that it does not stall on the flat steps."""
+"""The rule for integers and choices: rounding, done so that a search does not stall on the flat steps."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metanet.core.evaluation import landing
+from metanet.core.evaluation.rule import Rule
 from metanet.core.problems.arrays import Box, Points, Vector
 from metanet.core.problems.problem import Problem
 from metanet.core.support.jit import compiled
 from metanet.core.support.noise import uniform_pair
+from metanet.core.support.state import SavedState
 
 _REMEMBERED = 2**13
 
 
-class Rounding:
-    """Three rules, which need nothing of the search but that it learns from the points that it is told.
+class WholeNumbers(Rule):
+    """`repair` rounds to the nearest. `vary` does three more things, so a search must learn from the points it is told.
 
     1. A coordinate within a quarter of a whole number takes it. Further out it goes either way, the nearer more often.
        So small steps get somewhere, and a search that has settled is not disturbed.
@@ -22,21 +26,43 @@ class Rounding:
     3. While most points repeat recent ones, those that do move likewise. Under noise a repeat is worth its cost.
     """
 
-    transient = ("box", "integers", "is_choice")
+    saved = SavedState("held", "seen", "repeating")
+    fault = "has a fraction where the problem needs a whole number"
 
-    def __init__(self, problem: Problem, box: Box) -> None:
-        self.box = np.array(box)
-        self.integers = problem.integers[box[0][problem.integers] < box[1][problem.integers]]
+    def __init__(self, problem: Problem) -> None:
+        self.box, self.integers, self.is_bounded = np.array(problem.box), problem.integers, problem.bounds is not None
+        low, high = self.box[:, self.integers]
+        self.movable = self.integers[low < high]
         self.is_choice = np.isin(np.arange(problem.dim), problem.choices)
         #: For each coordinate, its latest value and how many points in a row have had it.
         self.held = np.zeros((2, problem.dim))
+        #: Hashes of recent points, and the share of those that were repeats.
         self.seen = np.zeros(0 if problem.noisy else _REMEMBERED, np.int64)
         self.repeating = 0.0
 
-    def apply(self, points: Points, key: int) -> None:
-        if len(self.integers):
+    def repair(self, points: Points) -> None:
+        whole = points[:, self.integers]
+        if not self.is_bounded:
+            whole = np.nan_to_num(whole)
+        points[:, self.integers] = np.rint(whole) + 0.0  # Adding 0 turns -0 into 0.
+
+    def vary(self, points: Points, draw_key: Callable[[], int]) -> None:
+        key = draw_key()
+        if len(self.movable):
             state = self.held, self.seen, self.repeating
-            self.repeating = _round(points, self.box, self.integers, self.is_choice, key, *state)
+            self.repeating = _round(points, self.box, self.movable, self.is_choice, key, *state)
+
+    def sampling_range(self, box: Box) -> Box:
+        """Half a step wider where it reaches a bound, so that the first and the last are drawn as often as any."""
+        (low, high), (floor, ceiling) = box, self.box
+        margin = np.zeros(len(low))
+        margin[self.integers] = 0.5
+        margin[low >= high] = 0
+        return low - margin * (low == floor), high + margin * (high == ceiling)
+
+    def limit_moves(self, limits: Points) -> None:
+        limits[landing.OTHERS, self.integers] = 0
+        limits[landing.OTHERS, self.is_choice] = self.box[1, self.is_choice]
 
 
 @compiled
@@ -52,12 +78,13 @@ def _round(
 ) -> float:
     """Returns the new share of recent points that were repeats."""
     assert points.shape[1] == box.shape[1] == held.shape[1]
-    # Rule 2 then changes at most one point in ten.
+    # Step 2 then changes at most one point in ten.
     patience, draws = 10 * len(integers) + 10, 0
     for row in range(len(points)):
         point = points[row]
         for index in integers:
-            (chance, way), draws = uniform_pair(key, draws), draws + 1
+            chance, way = uniform_pair(key, draws)
+            draws += 1
             value = min(max(np.floor(point[index] + 0.25 + 0.5 * chance), box[0, index]), box[1, index])
             point[index] = value + 0.0
             held[1, index] = held[1, index] + 1 if value == held[0, index] else 0
@@ -71,7 +98,8 @@ def _round(
         repeating += 0.05 * ((seen[mark % len(seen)] == mark) - repeating)
         for _ in range(3 if repeating > 0.3 else 0):
             if seen[mark % len(seen)] == mark:
-                (pick, way), draws = uniform_pair(key, draws), draws + 1
+                pick, way = uniform_pair(key, draws)
+                draws += 1
                 index = integers[int(pick * len(integers))]
                 point[index] = _neighbour(point[index], box, index, is_choice, way)
                 mark = _hash(point)

@@ -1,0 +1,86 @@
+"""Which points are legal, and how the others are repaired.
+
+A new kind of variable is a `Rule` that `_rules_of` adds, and a class in `problems/space.py` for users to declare it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metanet.core.evaluation import landing
+from metanet.core.evaluation.rule import Rule
+from metanet.core.evaluation.whole_numbers import WholeNumbers
+from metanet.core.problems.arrays import Box, Points, as_points
+from metanet.core.problems.problem import Problem
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.state import SavedState
+
+
+class Bounds(Rule):
+    fault = "lies outside the problem's bounds"
+
+    def __init__(self, bounds: Box) -> None:
+        # NumPy compares a batch with one number twice as fast as with a row.
+        self._low, self._high = (side[:1].squeeze() if (side == side[0]).all() else side for side in bounds)
+
+    def repair(self, points: Points) -> None:
+        np.fmax(points, self._low, points)  # Unlike clip, fmax also brings a NaN coordinate inside.
+        np.fmin(points, self._high, points)
+
+    def limit_moves(self, limits: Points) -> None:
+        limits[landing.LOW], limits[landing.HIGH] = self._low, self._high
+
+
+def _rules_of(problem: Problem) -> list[Rule]:
+    rules: list[Rule] = []
+    if problem.bounds is not None:
+        rules.append(Bounds(problem.bounds))
+    if len(problem.integers):
+        rules.append(WholeNumbers(problem))
+    return rules
+
+
+class Domain:
+    """A problem's rules, applied in order. An unbounded problem of real numbers has none."""
+
+    saved = SavedState("rules")
+
+    def __init__(self, problem: Problem) -> None:
+        self.dim, self.grid, self.rules = problem.dim, problem.grid, _rules_of(problem)
+
+    def repair(self, x: ArrayLike) -> Points:
+        """`x` as legal points, (n, dim). An array of floats is changed too, so that its owner learns of the repair."""
+        points = as_points(x, self.dim)
+        if not self.rules:
+            return points
+        for rule in self.rules:
+            rule.repair(points)
+        if x is not points and isinstance(x, np.ndarray) and x.dtype.kind == "f" and points.base is not x:
+            x[...] = points.reshape(x.shape)
+        return points
+
+    def require_legal(self, points: Points, name: str) -> None:
+        for rule in self.rules:
+            repaired = points.copy()
+            rule.repair(repaired)
+            if not np.array_equal(repaired, points):
+                raise MetanetError(f"{name} {rule.fault}.")
+
+    def vary(self, points: Points, draw_key: Callable[[], int]) -> None:
+        for rule in self.rules:
+            rule.vary(points, draw_key)
+
+    def sampling_range(self, box: Box) -> Box:
+        for rule in self.rules:
+            box = rule.sampling_range(box)
+        return box
+
+    def move_limits(self) -> Points:
+        """The bounds and grid of each coordinate, in the rows that `landing.py` describes."""
+        limits = landing.no_limits(self.dim)
+        if self.grid is not None:
+            limits[landing.STEP] = self.grid
+        for rule in self.rules:
+            rule.limit_moves(limits)
+        return limits

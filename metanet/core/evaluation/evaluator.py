@@ -1,0 +1,147 @@
+"""Calling the problem: a batch at a time or a point at a time, with the noise key, and on any workers."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from metanet.core.evaluation.batch import Batch
+from metanet.core.evaluation.keys import Keys
+from metanet.core.evaluation.outputs import Outcome, outputs_for
+from metanet.core.problems.arrays import Points, Values, Vector, as_numbers
+from metanet.core.problems.problem import Problem
+from metanet.core.support.errors import MetanetError
+from metanet.core.support.state import SavedState
+from metanet.core.support.workers import Workers
+
+_RETURNS = {
+    "gradient": ("value", "gradient"),
+    "residuals": ("value", "residuals"),
+    "normal_equations": ("value", "JᵀJ", "Jᵀr"),
+}
+
+
+class Evaluator:
+    """Gives the problem each batch whole. `workers` is false while one thread is the fastest, so read it each time."""
+
+    saved = SavedState("doubt")
+
+    def __init__(self, problem: Problem, keys: Keys, workers: Workers | None) -> None:
+        self.problem, self.keys, self.workers = problem, keys, workers
+        self.outputs = outputs_for(problem)
+        #: What gave a value that `evaluate` itself might not give, if anything has. The run's answer is then checked.
+        self.doubt: str | None = None
+        self._gets_copies = not problem.leaves_points_alone
+        self._takes_workers = problem.takes("evaluate", "workers")
+        # A cutoff is a score, and the problem compares it with values.
+        self._takes_cutoff = problem.takes("evaluate", "cutoff") and problem.is_plain and problem.signs.item(0) > 0
+        self._methods_seen: dict[str, tuple[bool, bool]] = {}
+
+    def evaluate(self, points: Points, cutoff: Any) -> Batch:
+        options: dict[str, Any] = self.keys.arguments.copy()
+        copies = points.copy() if self._gets_copies else points
+        if self.workers:
+            if not self._takes_workers:
+                rows = self.workers.map(partial(self.outputs.of_batch, options=options), copies[:, None])
+                return self._collect(points, rows, _unchanged, self.outputs.join_batches)
+            options["workers"] = self.workers
+        if self._takes_cutoff and cutoff is not None:
+            options["cutoff"] = cutoff
+        values, constraints = self.outputs.of_batch(copies, options)
+        return Batch(points, values, constraints, self.keys.key)
+
+    def differentiate(self, points: Points, method: str) -> Batch:
+        """One point's value from `gradient`, `residuals` or `normal_equations`, with the rest of what that returns."""
+        takes_key, takes_workers = self._methods_seen.get(method) or self._inspect(method)
+        options: dict[str, Any] = self.keys.arguments.copy() if takes_key else {}
+        if takes_workers and self.workers:
+            options["workers"] = self.workers
+        x = points[0].copy() if self._gets_copies else points[0]
+        returned, constraints = self.outputs.of_derivative(method, x, options, self.keys.key)
+        if not isinstance(returned, (tuple, list)) or len(returned) != len(_RETURNS[method]):
+            raise MetanetError(f"{method} must return ({', '.join(_RETURNS[method])}), but returned {returned!r:.80}.")
+        value = returned[0]
+        values = np.array((value,)) if isinstance(value, float) else as_numbers(value, 1, method)
+        key = self.keys.key if takes_key or not self.keys.arguments else None
+        return Batch(points, values, constraints, key, returned[1:])
+
+    def validate(self, points: Points) -> list[Values]:
+        _, takes_workers = self._methods_seen.get("validate") or self._inspect("validate")
+        options = {"workers": self.workers} if takes_workers and self.workers else {}
+        returned = self.problem.validate(points.copy() if self._gets_copies else points, **options)
+        if not isinstance(returned, tuple | list) or len(returned) != 2:
+            raise MetanetError("validate must return a pair: each point's error, and each point's loss.")
+        return [as_numbers(half, len(points), "Each half of validate") for half in returned]
+
+    def function_for_moves(self) -> Callable[[Vector], Any]:
+        """The quickest way to one point's value, for a loop that calls the problem itself."""
+        if not self.problem.defines("evaluate_one"):
+            return self.problem.point_function() or self.problem.evaluate_one
+        self._note_values_from("evaluate_one")
+        return self.problem.evaluate_one
+
+    def _note_values_from(self, method: str) -> None:
+        """Notes that this method of the problem gives values in place of `evaluate`."""
+        if not self.problem.agrees_with_evaluate(method):
+            self.doubt = f"{type(self.problem).__name__}.{method}"
+
+    def _inspect(self, method: str) -> tuple[bool, bool]:
+        """At a method's first use: whether it takes a key, and whether it takes workers."""
+        if method in _RETURNS:
+            self._note_values_from(method)
+        self._methods_seen[method] = self.problem.takes(method, "key"), self.problem.takes(method, "workers")
+        return self._methods_seen[method]
+
+    def _collect(
+        self, points: Points, results: Iterable[Any], read: Callable[[Any], Any], join: Callable[[list[Any]], Outcome]
+    ) -> Batch:
+        """Takes results as they come, one a point. If a call raises, the batch ends there and holds the error."""
+        finished, error = [], None
+        try:
+            for result in results:
+                finished.append(result if isinstance(result, float) else read(result))
+        except BaseException as raised:
+            if not finished:
+                raise
+            points, error = points[: len(finished)], raised
+        values, constraints = join(finished)
+        return Batch(points, values, constraints, self.keys.key, (), error)
+
+
+class PointEvaluator(Evaluator):
+    """Calls the problem's `point_function` on each point, so that an error or Ctrl-C loses no finished call."""
+
+    def __init__(self, problem: Problem, keys: Keys, workers: Workers | None, function: Callable[..., Any]) -> None:
+        super().__init__(problem, keys, workers)
+        self.function = function
+
+    def evaluate(self, points: Points, cutoff: Any) -> Batch:
+        function = partial(self.function, **self.keys.arguments) if self.keys.arguments else self.function
+        results = self.workers.map(function, points.copy()) if self.workers else map(function, points.copy())
+        return self._collect(points, results, self.outputs.read_point, self.outputs.join_points)
+
+
+class CompiledPointEvaluator(PointEvaluator):
+    """For a numba function, whose batches run in compiled code. One that fails is repeated a point at a time."""
+
+    def evaluate(self, points: Points, cutoff: Any) -> Batch:
+        try:
+            return Evaluator.evaluate(self, points, cutoff)
+        except Exception as error:
+            failure = error
+        batch = super().evaluate(points, cutoff)
+        batch.error = batch.error or failure
+        return batch
+
+
+def evaluator_for(problem: Problem, keys: Keys, workers: Workers | None) -> Evaluator:
+    function = problem.point_function()
+    if function is None:
+        return Evaluator(problem, keys, workers)
+    kind = CompiledPointEvaluator if problem.is_compiled else PointEvaluator
+    return kind(problem, keys, workers, function)
+
+
+def _unchanged(outcome: Outcome) -> Outcome:
+    return outcome
