@@ -18,6 +18,7 @@ from metanet.data.encoding.inputs import SparseInputs
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import OUTPUTS, Array, Network
 from metanet.network.integer import IntegerNetwork
+from metanet.network.metrics import Predictions
 from metanet.network.model_file import read_model, write_model
 from metanet.network.packing import flash_bytes
 
@@ -140,7 +141,7 @@ class Model:
         """
         _require_split(split)
         predicted = self.winners(split.x) if self.encoding.classes else self.outputs(split.x)
-        return split_scores(predicted, split, self.encoding)
+        return Predictions.on(split, predicted, self.encoding).summary()
 
     def confusion(self, split: Split) -> pd.DataFrame:
         """Counts of an encoded split's rows, with the true classes down and the predicted ones across."""
@@ -199,21 +200,6 @@ class Model:
 def load_model(path: PathLike) -> Model:
     """Opens a model that `Model.save` wrote. Nothing in the file is executed."""
     return read_model(path, Model)
-
-
-def split_scores(predicted: NDArray[Any], split: Split, encoding: Encoding) -> dict[str, float]:
-    """As `Model.evaluate`, for any classes or standardised outputs given to a split's rows."""
-
-    def mean(values: NDArray[Any]) -> Any:
-        return np.average(values, axis=0, weights=split.weight) if len(split) else np.float64("nan")
-
-    if encoding.classes:
-        return {"error_pct": 100 * float(mean((predicted != split.y).astype(np.float64)))}
-    y = split.y.astype(np.float64)
-    error, variance = mean((predicted - y) ** 2), mean((y - mean(y)) ** 2)
-    # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
-    r2 = np.where(variance < 1e-24, error == 0, 1 - error / np.maximum(variance, 1e-24))
-    return {"rmse": float(np.sqrt(np.mean(error * encoding.target_scale**2))), "r2": float(r2.mean())}
 
 
 def _require_split(split: object) -> None:

@@ -25,6 +25,7 @@ from metanet.network.kernels import backward
 from metanet.network.kernels.batch import Scorer
 from metanet.network.kernels.lanes import WIDTH
 from metanet.network.kernels.layout import Layout, record_slots
+from metanet.network.metrics import rmse_from_sse
 from metanet.network.model import Model
 from metanet.network.objective import Loss, Objective
 
@@ -170,11 +171,10 @@ class NeuralNetProblem(Problem):
             losses = np.array([self._function(self._validation, self.data.validation, point) for point in points])
             return losses, losses
         scores = self._validation.score(points, None, workers)
-        unknown = 0 * scores[:, 0]  # NaN where a weight is
+        unknown = 0 * scores[:, 0]  # NaN for a point with a NaN weight, and otherwise 0
         if self.objective.classes:
             return scores[:, 1] + unknown, scores[:, 2]
-        units = np.mean(np.square(self.data.encoding.target_scale))
-        rmse = np.sqrt(scores[:, 2] * units / (_weight(self.data.validation) * self.data.outputs))
+        rmse = rmse_from_sse(scores[:, 2], _weight(self.data.validation), self.data.encoding.target_scale)
         return rmse + unknown, scores[:, 2]
 
     def loss_on(self, split: Split, x: Vector) -> float:

@@ -23,7 +23,7 @@ from metanet.data.cells.text import listing
 from metanet.data.dataset import Dataset
 from metanet.network.architecture import default_hidden
 from metanet.network.problem import NeuralNetProblem
-from metanet.study import scoring
+from metanet.study import scores
 from metanet.study.measures import METRICS
 from metanet.study.records import Cell, RunPlan, Subject
 from metanet.study.splits import Splits
@@ -104,8 +104,8 @@ class Experiment:
         """The metric in force."""
         if not isinstance(problem := as_problem(self.source, self.network), NeuralNetProblem):
             return "error"
-        metric = scoring.own_metric(problem.objective) if self.metric is None else self.metric
-        scoring.require_applicable(metric, problem.objective)
+        metric = scores.own_metric(problem.objective) if self.metric is None else self.metric
+        scores.require_applicable(metric, problem.objective)
         return metric
 
     def check(self) -> None:

@@ -15,7 +15,7 @@ from metanet.core.running.run import minimize
 from metanet.core.support.blas import serial_blas
 from metanet.network.model import Model
 from metanet.network.problem import NeuralNetProblem
-from metanet.study import scoring
+from metanet.study import scores
 from metanet.study.experiment import Experiment, sign_of
 from metanet.study.records import Number, RunPlan, RunRecord
 from metanet.study.selection import Selection
@@ -104,12 +104,12 @@ def _score(record: RunRecord, model: Model, problem: NeuralNetProblem, metric: s
     for rows in held_out:
         if not len(split := getattr(data, rows)) or (split.weight is not None and not split.weight.any()):
             continue
-        names = scoring.applicable(objective) if rows == "test" else {"error", metric}
-        scores = scoring.scores(names, scoring.predictions(model, split, objective))
-        setattr(record, f"{rows}_error", _finite(scores.pop("error")))
-        record.scores |= {f"{rows}_{name}": _finite(score) for name, score in scores.items()}
-        baseline = scoring.baseline_predictions(data, split, objective, metric)
-        record.baseline[f"{rows}_{metric}"] = _finite(scoring.scores([metric], baseline)[metric])
+        names = scores.applicable(objective) if rows == "test" else {"error", metric}
+        found = scores.model_predictions(model, split, objective).scores(names)
+        setattr(record, f"{rows}_error", _finite(found.pop("error")))
+        record.scores |= {f"{rows}_{name}": _finite(score) for name, score in found.items()}
+        baseline = scores.baseline_predictions(data, split, objective, metric)
+        record.baseline[f"{rows}_{metric}"] = _finite(baseline.scores([metric])[metric])
 
 
 def _finite(value: Any) -> Number:

@@ -4,12 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from metanet.core.problems.arrays import Points, Values, Vector
 from metanet.core.running.result import Progress, Result
 from metanet.network.problem import NeuralNetProblem
-from metanet.study import scoring
+from metanet.study import scores
 from metanet.study.measures import METRICS
 
 # Metrics that put models in the same order.
@@ -22,7 +21,7 @@ class Selection:
     def __init__(self, problem: NeuralNetProblem, metric: str) -> None:
         self.problem, self.metric = problem, metric
         self._sign = -1 if METRICS[metric].maximize else 1
-        self._is_own = _SAME_ORDER.get(metric, metric) == scoring.own_metric(problem.objective)
+        self._is_own = _SAME_ORDER.get(metric, metric) == scores.own_metric(problem.objective)
         self._counter = None if self._is_own else _counting_problem(problem, metric)
         self._chosen: Vector | None = None
         self._best = math.inf, math.inf
@@ -59,7 +58,7 @@ class Selection:
     def _as_metric(self, errors: Values, problem: NeuralNetProblem) -> Values:
         """From what `problem.validate` gives."""
         objective = problem.objective
-        if objective.classes and scoring.own_metric(objective) == "error":
+        if objective.classes and scores.own_metric(objective) == "error":
             percent = errors if objective.is_smooth else 100 * errors
             return percent if self.metric == "error" else 1 - percent / 100
         return 1 - errors if METRICS[self.metric].maximize else errors
@@ -76,9 +75,9 @@ class Selection:
         problem, rows = self.problem, self.problem.data.validation
         models = map(problem.model, points)
         if self.metric == "auc" and rows.weight is None:
-            return [_auc_by_ranks(rows.y, model.outputs(rows.x)) for model in models]
-        each = (scoring.predictions(model, rows, problem.objective) for model in models)
-        return [scoring.scores([self.metric], predictions)[self.metric] for predictions in each]
+            return [scores.unweighted_auc(rows.y, model.outputs(rows.x)) for model in models]
+        each = (scores.model_predictions(model, rows, problem.objective) for model in models)
+        return [predictions.scores([self.metric])[self.metric] for predictions in each]
 
 
 def _counting_problem(problem: NeuralNetProblem, metric: str) -> NeuralNetProblem | None:
@@ -94,15 +93,3 @@ def _counting_problem(problem: NeuralNetProblem, metric: str) -> NeuralNetProble
     elif metric == "auc":
         return None
     return NeuralNetProblem(problem.data, shape.sizes[1:-1], activation=shape.activation, loss=loss)
-
-
-def _auc_by_ranks(true: Any, probabilities: Points) -> float:
-    """What scikit-learn gives, in a tenth of its time: a run asks for thousands."""
-    present = np.unique(true)
-    if len(present) < 2:
-        return math.nan
-    classes = np.array([1]) if probabilities.shape[1] == 2 else present
-    members = true[:, None] == classes
-    counts = members.sum(axis=0)
-    wins = (stats.rankdata(probabilities[:, classes], axis=0) * members).sum(axis=0) - counts * (counts + 1) / 2
-    return float(np.mean(wins / (counts * (len(true) - counts))))

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from metanet.data.cells.text import listing
 from metanet.data.dataset import Dataset
 from metanet.data.encoding.scales import tame_range
-from metanet.network.model import split_scores
+from metanet.network.metrics import Predictions
 
 
 def advice(report: dict[str, Any], data: Dataset, predicted: NDArray[Any]) -> Iterator[str]:
     """`predicted` holds the class given to each test row, or without any, to each training row; or the test outputs."""
     score = report["score"] or {}
     if not data.encoding.classes and (wild := _wild_rows(data)).any() and not wild.all():
-        scores = split_scores(predicted[~wild], data.test.take(~wild), data.encoding)
+        scores = Predictions.on(data.test.take(~wild), predicted[~wild], data.encoding).summary()
         yield (
             f"Wild targets in {wild.sum():,} of the test rows sway that score. "
             f"Without them the RMSE is {scores['rmse']:.3g}, and R² {scores['r2']:.3g}."

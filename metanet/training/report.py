@@ -11,7 +11,8 @@ from metanet.core.running.result import Result
 from metanet.data.dataset import Dataset
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import Array, Network
-from metanet.network.model import Model, split_scores
+from metanet.network.metrics import Predictions, baseline
+from metanet.network.model import Model
 from metanet.network.objective import Objective
 from metanet.training.advice import advice
 from metanet.training.request import Request
@@ -66,18 +67,13 @@ def reported(outcome: Outcome, request: Request) -> Model:
         "stopped": outcome.stopped,
         **{name: _scores(model, outcome.problem, getattr(data, name)) for name in ("train", "validation", "test")},
         "score": score.report(predicted) if len(data.test) else None,
-        "baseline": _finite(split_scores(_commonest_or_mean(data), data.test, data.encoding)),
-        **(
-            {}
-            if data.previous is None
-            else {"previous": _finite(split_scores(data.previous, data.test, data.encoding))}
-        ),
-        **{
-            name: _scores(Model([network], data.encoding), outcome.problem, data.test)
-            for name, network in outcome.stages.items()
-        },
-        **outcome.details,
+        "baseline": _test_metrics(baseline(data.train, len(data.test), len(data.encoding.classes)), data),
     }
+    if data.previous is not None:
+        model.report["previous"] = _test_metrics(data.previous, data)
+    for name, network in outcome.stages.items():
+        model.report[name] = _scores(Model([network], data.encoding), outcome.problem, data.test)
+    model.report |= outcome.details
     model.report["advice"] = list(advice(model.report, data, predicted))
     return model
 
@@ -119,9 +115,8 @@ def row_losses(outputs: np.ndarray, split: Split, loss: str, floor: float = 1e-3
     return losses if split.weight is None else losses * split.weight
 
 
-def _commonest_or_mean(data: Dataset) -> np.ndarray:
-    """For each test row, the training rows' commonest class, or their mean."""
-    return Score(Objective.read("sse", len(data.encoding.classes)), data).constant_answers()
+def _test_metrics(predicted: np.ndarray, data: Dataset) -> dict[str, float | None]:
+    return _finite(Predictions.on(data.test, predicted, data.encoding).summary())
 
 
 def _finite(scores: dict[str, Any]) -> dict[str, Any]:

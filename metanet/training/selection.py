@@ -9,6 +9,7 @@ from metanet.core.running.result import HistoryRow
 from metanet.data.encoding.split import Split
 from metanet.data.splitting.dealing import Positions
 from metanet.network.architecture import Array, Network
+from metanet.network.metrics import Predictions
 from metanet.network.model import Model
 from metanet.training.fitting import Candidate, Fitter, Rows
 from metanet.training.report import row_losses
@@ -82,12 +83,8 @@ class CrossValidation:
 
     def error(self, outputs: Array) -> float:
         """The percentage of held-out rows that are wrong, or their RMSE in the target's units."""
-        y, weight = self.held_out.y, self.held_out.weight
-        if y.ndim == 1:
-            return 100 * float(np.average(outputs.argmax(axis=1) != y, weights=weight))
-        return float(
-            np.sqrt(np.average((((outputs - y) * self.encoding.target_scale) ** 2).mean(axis=1), weights=weight))
-        )
+        predicted = outputs.argmax(axis=1) if self.encoding.classes else outputs
+        return float(Predictions.on(self.held_out, predicted, self.encoding).error())
 
     def picks(self) -> Iterator[Trial]:
         """Members for an ensemble, without end: the best few, then whichever most improves the average so far.
