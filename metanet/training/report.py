@@ -1,7 +1,6 @@
-"""Scoring a finished model on each split. This is the only place where training reads the test rows."""
+"""The report of a finished model, with its scores on each split. Training reads the test rows only from here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +9,11 @@ import pandas as pd
 from metanet.core.running.result import Result
 from metanet.data.dataset import Dataset
 from metanet.data.encoding.split import Split
-from metanet.network.architecture import Array, Network
+from metanet.network.architecture import Network
 from metanet.network.metrics import Predictions, baseline
 from metanet.network.model import Model
-from metanet.network.objective import Objective
 from metanet.training.advice import advice
+from metanet.training.losses import loss_of_sums, row_losses
 from metanet.training.request import Request
 from metanet.training.score import Score
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Outcome:
-    """What training produced. `problem` says which loss the report gives, and `details` go into it as they are."""
+    """What training produced. The report gives the loss of `problem`, and `details` are added to it unchanged."""
 
     networks: list[Network]
     problem: "NeuralNetProblem"
@@ -34,22 +33,26 @@ class Outcome:
     stopped: str
     history: pd.DataFrame
     details: dict[str, Any] = field(default_factory=dict)
-    #: Earlier forms of the model, whose test scores the report sets beside its own.
+    #: Earlier forms of the model, by name. The report gives their test scores too.
     stages: dict[str, Network] = field(default_factory=dict)
 
     @classmethod
     def of(cls, result: Result, problem: "NeuralNetProblem") -> "Outcome":
-        spent = result.evaluations, result.seconds, result.stopped
-        return cls([problem.network(result.chosen)], problem, result.algorithm, *spent, result.history)
+        """The outcome of one `minimize`."""
+        networks = [problem.network(result.chosen)]
+        return cls(
+            networks, problem, result.algorithm, result.evaluations, result.seconds, result.stopped, result.history
+        )
 
 
-def reported(outcome: Outcome, request: Request) -> Model:
-    """The model, with its report."""
+def model_with_report(outcome: Outcome, request: Request) -> Model:
     data = request.data
     model = Model(outcome.networks, data.encoding, history=outcome.history)
     score = Score(outcome.problem.objective, data)
-    judged = data.test if len(data.test) else data.train
-    predicted = model.winners(judged.x) if data.encoding.classes else model.outputs(data.test.x)
+    if data.encoding.classes:
+        predicted = model.winners(data.test.x if len(data.test) else data.train.x)
+    else:
+        predicted = model.outputs(data.test.x)
     model.report = {
         "algorithm": outcome.algorithm,
         "seed": request.seed,
@@ -79,40 +82,18 @@ def reported(outcome: Outcome, request: Request) -> Model:
 
 
 def _scores(model: Model, problem: "NeuralNetProblem", split: Split) -> dict[str, float | None]:
-    network, objective = model.networks[0], problem.objective
-    if model.flash is not None and not objective.is_smooth:
-        loss = loss_of_sums(model.sums(split.x), split, problem.data, objective)(0) if len(split) else np.nan
-    elif model.flash is None and len(model.networks) == 1 and network.architecture == problem.architecture:
-        loss = problem.loss_on(split, network.weights)
-    else:
-        loss = float(row_losses(model.outputs(split.x), split, problem.objective.name).sum()) if len(split) else np.nan
+    loss = _loss(model, problem, split) if len(split) else np.nan
     return _finite({"rows": len(split), "loss": loss} | model.evaluate(split))
 
 
-def loss_of_sums(sums: Array, split: Split, data: Dataset, objective: Objective) -> Callable[[Any], float]:
-    """The loss of any network that gives these output `sums`, as a function of an amount added to each output."""
-    from metanet.network.problem import NeuralNetProblem
-
-    # The kernels know every loss, so the sums go through them as inputs that a network passes on unchanged.
-    rows, outputs = replace(split, x=sums.astype(np.float32, order="C")), sums.shape[1]
-    loss = objective.function or (objective.name if objective.costs is None else objective.costs)
-    nothing = rows.take(slice(0, 0))
-    if split.weight is not None and not split.weight.any():
-        return lambda added: np.nan
-    problem = NeuralNetProblem(replace(data, train=rows, validation=nothing, test=nothing), 0, loss=loss)
-    return lambda added: problem.loss_on(rows, np.column_stack([np.eye(outputs), np.zeros(outputs) + added]).ravel())
-
-
-def row_losses(outputs: np.ndarray, split: Split, loss: str, floor: float = 1e-300) -> np.ndarray:
-    """Each row's weighted "cross_entropy" or "sse", from a model's outputs. Regression always takes the second."""
-    if split.y.ndim == 1:
-        own = outputs[np.arange(len(split)), split.y]
-        losses = (
-            np.einsum("ij,ij->i", outputs, outputs) + 1 - 2 * own if loss == "sse" else -np.log(np.maximum(own, floor))
-        )
-    else:
-        losses = ((outputs - split.y) ** 2).sum(axis=1)
-    return losses if split.weight is None else losses * split.weight
+def _loss(model: Model, problem: "NeuralNetProblem", split: Split) -> float:
+    network, objective = model.networks[0], problem.objective
+    is_integer = model.flash is not None
+    if is_integer and not objective.is_smooth:
+        return loss_of_sums(model.sums(split.x), split, problem.data, objective)(0)
+    if not is_integer and len(model.networks) == 1 and network.architecture == problem.architecture:
+        return problem.loss_on(split, network.weights)
+    return float(row_losses(model.outputs(split.x), split, objective.name).sum())
 
 
 def _test_metrics(predicted: np.ndarray, data: Dataset) -> dict[str, float | None]:
@@ -120,5 +101,5 @@ def _test_metrics(predicted: np.ndarray, data: Dataset) -> dict[str, float | Non
 
 
 def _finite(scores: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no NaN."""
+    """Replaces NaN and infinity by None, since JSON has neither."""
     return {name: value if np.isfinite(value) else None for name, value in scores.items()}

@@ -14,7 +14,7 @@ from metanet.network.objective import Loss
 
 @dataclass
 class Request:
-    """None leaves a choice to the algorithm."""
+    """The checked arguments of `train`. None leaves a choice to the algorithm."""
 
     data: Dataset
     hidden: Hidden

@@ -14,7 +14,7 @@ from metanet.data.loading import Columns, load_dataset
 from metanet.network.architecture import Hidden, default_hidden
 from metanet.network.model import Model
 from metanet.network.objective import Loss
-from metanet.training.report import Outcome, reported
+from metanet.training.report import Outcome, model_with_report
 from metanet.training.request import Request, check_flash
 
 
@@ -59,33 +59,45 @@ def train(
         **reading: The other arguments of `load_dataset`, such as `drop`, `group`, `time` and `shuffle`.
     """
     seed = seed_of_run(seed, checkpoint)
-    known = [*signature(train).parameters, *signature(load_dataset).parameters]
-    if unknown := [name for name in reading if name not in known]:
-        raise unknown_name("argument", unknown[0], (name for name in known if name not in ("reading", "source")))
+    _check_reading_options(reading)
     check_flash(flash, activation, is_auto(algorithm))
     data = load_dataset(data, target=target, seed=seed, **reading).with_splitter(None)
     request = Request(data, hidden, activation, loss, bits, flash, budget, seconds, seed, checkpoint, threads, progress)
     try:
-        if is_auto(algorithm):
-            from metanet.training.auto import Recipe, run_auto
-            from metanet.training.flash.recipe import FlashRecipe
-
-            return reported(run_auto(request, Recipe if flash is None else FlashRecipe), request)
-        return reported(_run_one(request, algorithm), request)
+        outcome = _run_auto(request) if is_auto(algorithm) else _run_algorithm(request, algorithm)
+        return model_with_report(outcome, request)
     except BaseException as error:
-        if isinstance(error, OtherRun) and not (data.train.groups is None and data.train.times is None):
+        has_groups_or_times = data.train.groups is not None or data.train.times is not None
+        if isinstance(error, OtherRun) and has_groups_or_times:
             error.args = (f"{error} A run whose rows were split at random resumes with {option('shuffle', True)}.",)
-        outcome = vars(error).pop("outcome", None)
-        error.model = outcome and reported(outcome, request)  # type: ignore[attr-defined]
+        so_far = vars(error).pop("outcome", None)
+        error.model = None if so_far is None else model_with_report(so_far, request)  # type: ignore[attr-defined]
         raise
 
 
 def seed_of_run(seed: int | None, checkpoint: PathLike | None) -> int:
-    """The seed also splits the data, so a resumed run needs its checkpoint's before anything is loaded."""
-    return settings.choose_seed(saved_seed(checkpoint) if seed is None and checkpoint is not None else seed)
+    """The seed given, or else the checkpoint's, or else a new one. It splits the data, so it is needed first."""
+    if seed is None and checkpoint is not None:
+        seed = saved_seed(checkpoint)
+    return settings.choose_seed(seed)
 
 
-def _run_one(request: Request, algorithm: Algorithm) -> Outcome:
+def _check_reading_options(reading: dict[str, Any]) -> None:
+    known = [*signature(train).parameters, *signature(load_dataset).parameters]
+    for name in reading:
+        if name not in known:
+            raise unknown_name("argument", name, (each for each in known if each not in ("reading", "source")))
+
+
+def _run_auto(request: Request) -> Outcome:
+    from metanet.training.auto import Recipe, run_auto
+    from metanet.training.flash.recipe import FlashRecipe
+
+    return run_auto(request, Recipe if request.flash is None else FlashRecipe)
+
+
+def _run_algorithm(request: Request, algorithm: Algorithm) -> Outcome:
+    """Trains one network by one `minimize`. An exception carries the best outcome so far as `.outcome`, if any."""
     from metanet.network.problem import NeuralNetProblem
 
     problem = NeuralNetProblem(
@@ -95,9 +107,10 @@ def _run_one(request: Request, algorithm: Algorithm) -> Outcome:
         loss="sse" if request.loss is None else request.loss,
         bits=request.bits,
     )
-    options = ("budget", "seconds", "seed", "checkpoint", "threads", "progress")
+    names = ("budget", "seconds", "seed", "checkpoint", "threads", "progress")
+    options = {name: getattr(request, name) for name in names}
     try:
-        return Outcome.of(minimize(problem, algorithm, **{name: getattr(request, name) for name in options}), problem)
+        return Outcome.of(minimize(problem, algorithm, **options), problem)
     except BaseException as error:
         if getattr(error, "result", None) is not None:
             error.outcome = Outcome.of(error.result, problem)  # type: ignore[attr-defined]

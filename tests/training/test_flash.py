@@ -16,11 +16,11 @@ from metanet.cli import main
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.data.encoding.inputs import SparseInputs
 from metanet.network.packing import code_lengths
+from metanet.training.budget import TrainingBudget
+from metanet.training.flash.climb import Climb
 from metanet.training.flash.draft import Draft
-from metanet.training.flash.scales import Rounding
-from metanet.training.flash.search import Climb
+from metanet.training.flash.quantizer import Quantizer
 from metanet.training.flash.shrinking import shrunk
-from metanet.training.ledger import Ledger
 
 QUICK = {"budget": 8_000, "seed": 0}
 
@@ -109,7 +109,7 @@ def test_the_users_own_loss_moves_the_threshold(make_data):
 
 def test_a_wide_table_of_categories_is_read_in_part(monkeypatch):
     monkeypatch.setattr("metanet.data.encoding.inputs._LARGE_BYTES", 1000)
-    monkeypatch.setattr("metanet.training.flash.fitting._MOST_INPUTS", 20)
+    monkeypatch.setattr("metanet.training.flash.fitter._MOST_INPUTS", 20)
     rng = np.random.default_rng(0)
     table = pd.DataFrame({name: rng.choice([*"abcdefghijkl"], 600) for name in "pqrs"})
     data = metanet.load_dataset(table.assign(y=table["r"].isin(["a", "b", "c"])), seed=0)
@@ -127,15 +127,15 @@ def test_any_limit_ends_with_a_network_that_fits(rings, limit):
 
 
 def test_an_interrupted_run_has_a_model_and_resumes_to_the_same_one(rings, tmp_path, monkeypatch):
-    options, count = {"flash": 300, **QUICK}, Ledger.count
+    options, spend = {"flash": 300, **QUICK}, TrainingBudget.spend
 
-    def interrupted(ledger, *spent):
-        count(ledger, *spent)
-        if ledger.evaluations > 700:
+    def interrupted(budget, cost):
+        spend(budget, cost)
+        if budget.evaluations > 700:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
-        patch.setattr(Ledger, "count", interrupted)
+        patch.setattr(TrainingBudget, "spend", interrupted)
         metanet.train(rings, checkpoint=tmp_path / "c", **options)
     assert caught.value.model.flash <= 300
     with pytest.raises(MetanetError, match="network or loss"):
@@ -170,8 +170,8 @@ def random_draft(data, hidden, seed):
 def test_the_search_keeps_within_its_bits_and_scores_the_network_that_runs(make_data, classes, hidden, bits, seed):
     data = make_data(classes, rows=30, weighted=True)
     draft = random_draft(data, hidden, seed)
-    rounding = Rounding(draft, int(bits * draft.network.architecture.dim), None)
-    climb = Climb(rounding.network(rounding.codes(rounding.weights), data.inputs), rounding, np.zeros_like)
+    quantizer = Quantizer(draft, int(bits * draft.network.architecture.dim), None)
+    climb = Climb(quantizer.network(quantizer.codes(quantizer.weights), data.inputs), quantizer, np.zeros_like)
     before = climb.value
     list(zip(range(150), climb.moves(), strict=False))
     network, y = climb.network, data.train.y
@@ -182,7 +182,7 @@ def test_the_search_keeps_within_its_bits_and_scores_the_network_that_runs(make_
     else:
         loss = ((network(data.train.x) - y) ** 2).sum(axis=1) @ data.train.weight
     assert climb.value == pytest.approx(loss, rel=1e-5)
-    assert code_lengths(network.weights).sum() <= rounding.room
+    assert code_lengths(network.weights).sum() <= quantizer.total_bits
     assert climb.value < before or bits < 9  # with fewer, every good move may need bits that are not there
 
 

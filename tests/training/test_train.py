@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 import metanet
-from metanet.training import ledger
+from metanet.training.budget import TrainingBudget
 
 
 def weights(model):
@@ -57,7 +57,7 @@ def test_the_budget_covers_every_fit(make_data, monkeypatch, budget, options):
         spent.append(result.evaluations)
         return result
 
-    monkeypatch.setattr(ledger, "minimize", counting)
+    monkeypatch.setattr("metanet.training.budget.minimize", counting)
     model = metanet.train(make_data(), budget=budget, seed=0, **options)
     assert sum(spent) <= model.report["evaluations"] <= budget
     assert model.networks[0].architecture.activation == options.get(
@@ -81,7 +81,7 @@ def test_an_interrupted_run_hands_over_a_model_and_resumes_from_its_last_fit(mak
             raise KeyboardInterrupt
         return metanet.minimize(*args, **keywords)
 
-    monkeypatch.setattr(ledger, "minimize", interrupted_once)
+    monkeypatch.setattr("metanet.training.budget.minimize", interrupted_once)
     with pytest.raises(KeyboardInterrupt) as caught:
         metanet.train(**run)
     assert caught.value.model.report["test"]["error_pct"] < caught.value.model.report["baseline"]["error_pct"]
@@ -142,7 +142,7 @@ def test_ctrl_c_in_the_first_fit_keeps_that_fit(make_data, monkeypatch):
         if progress.evaluations > 60:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(ledger.Ledger, "_show", press)
+    monkeypatch.setattr(TrainingBudget, "_show_progress", press)
     with pytest.raises(KeyboardInterrupt) as caught:
         metanet.train(make_data(), seed=0)
     report = caught.value.model.report

@@ -1,1 +1,1 @@
-"""`auto` within a number of bytes: fit a smooth network, shrink it, round it, and search the integer network."""
+"""`auto` within a number of bytes: train a float network, prune it, quantize it, and hill-climb on the integers."""

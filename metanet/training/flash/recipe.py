@@ -1,4 +1,4 @@
-"""The choices of `auto` with `flash`: which kinds of network to cross-validate, and how the last one is made."""
+"""The steps of `auto` that differ with `flash`: the candidates to cross-validate, and how the final model is made."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,43 +10,40 @@ from metanet.network.architecture import Architecture, hidden_sizes
 from metanet.network.packing import least_flash, require_room
 from metanet.network.problem import NeuralNetProblem
 from metanet.training.auto import Recipe
-from metanet.training.fitting import Candidate, Rows
-from metanet.training.flash.fitting import FlashCandidate, FlashFitter
-from metanet.training.flash.search import Climb
-from metanet.training.selection import CrossValidation
+from metanet.training.budget import Cost
+from metanet.training.candidate import Candidate
+from metanet.training.cross_validation import CrossValidation
+from metanet.training.flash.climb import Climb
+from metanet.training.flash.fitter import FlashCandidate, FlashFitter
+from metanet.training.rows import Rows
 
-# The share of the allowance by which the last start must end. The search has the rest.
-_RESTART = 0.93
-_STARTS, _WIDEST = 8, 128
-_SEARCH_TRIALS = 30_000
+# The share of the budget by which the last start must end. The hill climb has the rest.
+_STARTS_SHARE = 0.93
+_MOST_STARTS = 8
+_MOST_MOVES = 30_000
+_WIDEST = 128
 
 
 class FlashRecipe(Recipe):
+    """Makes one integer network that fits in `request.flash` bytes."""
+
     fitter: FlashFitter
-    candidates, explore_by, refine_by = 24, 0.5, 0.82
+    planned_trials = 24
+    explore_share, refine_share = 0.5, 0.82
 
     @staticmethod
-    def allowance(cells: int) -> float:
-        return costs.SECOND * min(30, 6 + cells * 1e-3)
+    def default_work(table_cells: int) -> float:
+        return costs.SECOND * min(30, 6 + table_cells * 1e-3)
 
-    def _finish(self, validation: CrossValidation | None, first: Candidate) -> None:
-        if validation is not None:
-            best: Any = validation.ranked[0].candidate
-            self.estimate = validation.error(validation.ranked[0].outputs)
-        else:
-            best = self._without_a_choice(first)
-        rows = self._affordable_rows(best)
-        self._search(best, self._best_start(best, rows), rows)
-
-    def _fitter(self, asked: NeuralNetProblem) -> FlashFitter:
-        fitter = FlashFitter(self.ledger, asked, self.loss)
-        require_room(fitter.flash, hidden_sizes(self.request.hidden), asked.data.outputs, fitter.classifies)
+    def _make_fitter(self, requested: NeuralNetProblem) -> FlashFitter:
+        fitter = FlashFitter(self.budget, requested, self.loss)
+        require_room(fitter.flash, hidden_sizes(self.request.hidden), requested.data.outputs, fitter.classifies)
         return fitter
 
-    def _kinds(self) -> list[Candidate]:
-        room = max(0, self.fitter.room((1, 1, self.pool.data.outputs)))
-        wide = (int(np.clip(0.55 * np.sqrt(room), 12, 64)),)
-        kinds = [
+    def _first_candidates(self) -> list[Candidate]:
+        bits = max(0, self.fitter.bits_for_weights((1, 1, self.pool.data.outputs)))
+        wide = (int(np.clip(0.55 * np.sqrt(bits), 12, 64)),)
+        candidates = [
             FlashCandidate(wide, penalty="l1", focus=0.75),
             FlashCandidate(wide, penalty="l2"),
             FlashCandidate(wide, penalty="l2", focus=1.0),
@@ -54,79 +51,98 @@ class FlashRecipe(Recipe):
             FlashCandidate((), penalty="l1", focus=0.5),
         ]
         if self.request.hidden is not None:
-            return list(dict.fromkeys(replace(kind, hidden=hidden_sizes(self.request.hidden)) for kind in kinds))
-        return [kind for kind in kinds if self._can_fit(kind)]
+            hidden = hidden_sizes(self.request.hidden)
+            return list(dict.fromkeys(replace(candidate, hidden=hidden) for candidate in candidates))
+        return [candidate for candidate in candidates if self._can_fit_in_flash(candidate)]
 
-    def _can_fit(self, candidate: Candidate) -> bool:
-        sizes = 1, *(2 for _ in candidate.hidden), self.pool.data.outputs
-        return self.request.hidden is not None or least_flash(sizes, self.fitter.classifies) <= self.fitter.flash
+    def _can_fit_in_flash(self, candidate: Candidate) -> bool:
+        """Whether it would fit once shrunk to one input and two units a layer. The user's own shape is known to."""
+        smallest = 1, *(2 for _ in candidate.hidden), self.pool.data.outputs
+        return self.request.hidden is not None or least_flash(smallest, self.fitter.classifies) <= self.fitter.flash
 
-    def _refine(self, validation: CrossValidation, share: float) -> None:
-        """Changes one thing at a time in the leader, whichever that is by then, until nothing helps."""
-        tried = 0
-        while tried < (tried := len(validation.trials)):
-            for change in range(len(self._variations(validation.ranked[0].candidate))):
-                if self._can_fit(variation := self._variations(validation.ranked[0].candidate)[change]):
-                    validation.attempt(variation, share)
-            validation.tune_penalty(validation.ranked[0].candidate, share)
+    def _refine(self, validation: CrossValidation) -> None:
+        """Changes one hyperparameter at a time in the best candidate so far, until a whole pass tries nothing new."""
+        trials_before = 0
+        while len(validation.trials) > trials_before:
+            trials_before = len(validation.trials)
+            for index in range(len(self._variations(validation.best.candidate))):
+                # Listed anew each time, since the last attempt may have changed which candidate is best.
+                variation = self._variations(validation.best.candidate)[index]
+                if self._can_fit_in_flash(variation):
+                    validation.attempt(variation, self.refine_share)
+            validation.tune_penalty(validation.best.candidate, self.refine_share)
 
     def _variations(self, leader: Any) -> list[Candidate]:
-        shapes = [leader.hidden] * 3
+        """The same changes in the same order for any leader. One that does not apply gives the leader itself."""
+        narrower = wider = deeper = leader.hidden
         if self.request.hidden is None and leader.hidden:
-            width, *later = leader.hidden
-            shapes = [(max(2, width // 2), *later), (min(2 * width, _WIDEST), *later), (width, min(width, 16))]
+            width, *later_widths = leader.hidden
+            narrower = max(2, width // 2), *later_widths
+            wider = min(2 * width, _WIDEST), *later_widths
+            deeper = width, min(width, 16)
         return [
             replace(leader, bits_each=min(leader.bits_each + 1, 9.5)),
             replace(leader, bits_each=max(leader.bits_each - 1, 1.5)),
             replace(leader, focus=max(leader.focus - 0.25, 0.0)),
             replace(leader, focus=min(leader.focus + 0.25, 1.0)),
             replace(leader, iterations=min(3 * leader.iterations, 540)),
-            *(replace(leader, hidden=hidden) for hidden in shapes),
+            replace(leader, hidden=narrower),
+            replace(leader, hidden=wider),
+            replace(leader, hidden=deeper),
         ]
 
-    def _without_a_choice(self, candidate: Candidate) -> Candidate:
-        """There are too few rows for a choice, or the limits leave no room for one."""
+    def _fit_best(self, validation: CrossValidation) -> None:
+        self.held_out_error = validation.error(validation.best.outputs)
+        self._fit_and_climb(validation.best.candidate)
+
+    def _fit_without_validation(self, candidate: Candidate) -> None:
         if self.has_few_rows:
             candidate = replace(candidate, level=-4)
-        if (budget := self.request.budget) is not None:
-            share = min(1.0, 0.8 * budget / self.fitter.cost(candidate, len(self.pool))[1])
+        if self.request.budget is not None:
+            needed = self.fitter.cost(candidate, len(self.pool)).evaluations
+            share = min(1.0, 0.8 * self.request.budget / needed)
             candidate = replace(candidate, iterations=max(1, int(share * candidate.iterations)))
-        return candidate
+        self._fit_and_climb(candidate)
+
+    def _fit_and_climb(self, candidate: Any) -> None:
+        rows = self._affordable_rows(candidate)
+        climb = self._best_of_starts(candidate, rows)
+        self._climb(candidate, climb, rows)
 
     def _affordable_rows(self, candidate: Candidate) -> Rows:
-        """The pool or, if the limits leave no room to fit on it, a sample."""
-        size = len(self.pool)
-        while size > 10_000 and not self.ledger.affords(
-            self.fitter.cost(candidate, size)[0], 0, self.ledger.overrun(1.25)
-        ):
+        """All rows or, if a fit on them would cost too much, a sample."""
+        size, share = len(self.pool), self.budget.overrun(1.25)
+        while size > 10_000 and not self.budget.affords(Cost(work=self.fitter.cost(candidate, size).work), share):
             size = size * 3 // 4
-        return self.pool.sample(size, self.ledger.generator("last rows"))
+        return self.pool.sample(size, self.budget.generator("last rows"))
 
-    def _best_start(self, candidate: FlashCandidate, rows: Rows) -> Climb:
-        """One network must run alone, so the best of several starts is kept, by the training objective."""
+    def _best_of_starts(self, candidate: FlashCandidate, rows: Rows) -> Climb:
+        """Fits from several random starts, and keeps the network that does best in training."""
         best = None
-        for repeat in range(_STARTS if candidate.hidden else 1):
-            if best is not None and not self.ledger.affords(*self.fitter.cost(candidate, len(rows)), _RESTART):
+        for repeat in range(_MOST_STARTS if candidate.hidden else 1):
+            if best is not None and not self.budget.affords(self.fitter.cost(candidate, len(rows)), _STARTS_SHARE):
                 break
-            climb = self.fitter.rounded(candidate, rows, repeat)
+            climb = self.fitter.fit_for_climb(candidate, rows, repeat)
             if best is None or climb.value < best.value:
-                best, self.members = climb, [(candidate, climb.network)]
+                best = climb
+                self.members = [(candidate, climb.network)]
         assert best is not None
         return best
 
-    def _search(self, candidate: Candidate, climb: Climb, rows: Rows) -> None:
-        rounded, shape = climb.network, climb.start.architecture
-        work = _trial_work(shape, len(rows))
+    def _climb(self, candidate: Candidate, climb: Climb, rows: Rows) -> None:
+        before = climb.network
+        cost, share = _move_cost(climb.start.architecture, len(rows)), self.budget.overrun(1.4)
         try:
-            for trial, _ in enumerate(climb.moves()):
-                if trial == _SEARCH_TRIALS or not self.ledger.affords(work, 1, self.ledger.overrun(1.4)):
+            for moves_made, _ in enumerate(climb.moves()):
+                if moves_made == _MOST_MOVES or not self.budget.affords(cost, share):
                     break
-                self.ledger.count(1, work)
+                self.budget.spend(cost)
             self.fitter.tune_biases(climb, rows.data.train)
         finally:
-            self.members = [(candidate, climb.network)]
-            self.fitter.converted[self.members[0][1]] = rounded
+            network = climb.network
+            self.members = [(candidate, network)]
+            self.fitter.before_climb[network] = before
 
 
-def _trial_work(shape: Architecture, rows: int) -> float:
-    return 40 + rows * (0.01 + 0.003 * sum(shape.sizes[2:]))
+def _move_cost(shape: Architecture, rows: int) -> Cost:
+    return Cost(work=40 + rows * (0.01 + 0.003 * sum(shape.sizes[2:])), evaluations=1)
