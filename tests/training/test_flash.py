@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -166,24 +167,58 @@ def random_draft(data, hidden, seed):
     return Draft(network, np.arange(data.inputs), data.train)
 
 
-@given(st.sampled_from([0, 3]), st.sampled_from([(), (4,), (3, 3)]), st.floats(1, 12), st.integers(0, 99))
-def test_the_search_keeps_within_its_bits_and_scores_the_network_that_runs(make_data, classes, hidden, bits, seed):
-    data = make_data(classes, rows=30, weighted=True)
+def random_climb(data, hidden, bits_each, seed):
     draft = random_draft(data, hidden, seed)
-    quantizer = Quantizer(draft, int(bits * draft.network.architecture.dim), None)
-    climb = Climb(quantizer.network(quantizer.codes(quantizer.weights), data.inputs), quantizer, np.zeros_like)
+    quantizer = Quantizer(draft, int(bits_each * draft.network.architecture.dim), None)
+    return Climb(quantizer.network(quantizer.codes(quantizer.weights), data.inputs), quantizer, np.zeros_like)
+
+
+def summed_loss(network, rows):
+    if rows.y.ndim == 1:
+        return metrics.log_loss(rows.y, network(rows.x), sample_weight=rows.weight, normalize=False, labels=[0, 1, 2])
+    return ((network(rows.x) - rows.y) ** 2).sum(axis=1) @ rows.weight
+
+
+CLASSES, HIDDEN, SEEDS = st.sampled_from([0, 3]), st.sampled_from([(), (4,), (3, 3)]), st.integers(0, 99)
+
+
+@given(CLASSES, HIDDEN, st.floats(1, 12), SEEDS)
+def test_the_climb_keeps_within_its_bits_and_scores_the_network_that_runs(make_data, classes, hidden, bits, seed):
+    data = make_data(classes, rows=30, weighted=True)
+    climb = random_climb(data, hidden, bits, seed)
+    states = [(climb.codes.copy(), climb.value) for _ in climb.moves()]
+    states.append((climb.codes, climb.value))
+    assert climb.value == pytest.approx(summed_loss(climb.network, data.train), rel=1e-5)
+    assert max(code_lengths(codes).sum() for codes, _ in states) <= climb.quantizer.total_bits
+    for (old_codes, old_loss), (codes, loss) in pairwise(states):
+        frees_bits = code_lengths(codes).sum() < code_lengths(old_codes).sum()
+        assert np.array_equal(codes, old_codes) or loss < old_loss or frees_bits
+
+
+@given(CLASSES, HIDDEN, st.floats(1, 12), SEEDS)
+def test_the_climb_gains_if_a_move_in_the_output_layer_would(make_data, classes, hidden, bits, seed):
+    data = make_data(classes, rows=30, weighted=True)
+    climb = random_climb(data, hidden, bits, seed)
+    # Without curvature every downhill move is tried. The loss is convex in the output layer, so none there is missed.
+    climb.quantizer.curvature = np.zeros(len(climb.codes))
+    start, before = climb.start, climb.value
+    steps = np.eye(len(climb.codes))[start.architecture.layer_slices[-1]]
+    neighbours = [
+        replace(start, weights=codes)
+        for codes in start.weights + np.vstack([steps, -steps])
+        if code_lengths(codes).sum() <= climb.quantizer.total_bits
+    ]
+    can_gain = any(summed_loss(network, data.train) < before * (1 - 1e-5) for network in neighbours)
+    list(climb.moves())
+    assert climb.value < before if can_gain else climb.value <= before
+
+
+@given(CLASSES, HIDDEN, st.floats(9, 12), SEEDS)
+def test_with_ample_bits_the_quadratic_model_finds_a_gain(make_data, classes, hidden, bits, seed):
+    climb = random_climb(make_data(classes, rows=30, weighted=True), hidden, bits, seed)
     before = climb.value
-    list(zip(range(150), climb.moves(), strict=False))
-    network, y = climb.network, data.train.y
-    if classes:
-        loss = metrics.log_loss(
-            y, network(data.train.x), sample_weight=data.train.weight, normalize=False, labels=[0, 1, 2]
-        )
-    else:
-        loss = ((network(data.train.x) - y) ** 2).sum(axis=1) @ data.train.weight
-    assert climb.value == pytest.approx(loss, rel=1e-5)
-    assert code_lengths(network.weights).sum() <= quantizer.total_bits
-    assert climb.value < before or bits < 9  # with fewer, every good move may need bits that are not there
+    list(islice(climb.moves(), 150))
+    assert climb.value < before
 
 
 def test_shrinking_hands_a_copys_work_to_the_original(make_data):
