@@ -24,6 +24,7 @@ from metanet.network.packing import flash_bytes
 
 # Few enough rows that a layer's activations stay in the processor's cache.
 _BLOCK, _BLOCK_CELLS = 2048, 2**19
+# The fewest blocks that are worth sharing among threads.
 _WORTH_THREADS = 32
 
 
@@ -60,7 +61,8 @@ class Model:
 
     def __repr__(self) -> str:
         shapes = ", ".join(dict.fromkeys(str(network.architecture) for network in self.networks))
-        return f"<Model: {self.task}, {len(self.networks)} network{'s' * (len(self.networks) > 1)} of {shapes}>"
+        noun = "network" if len(self.networks) == 1 else "networks"
+        return f"<Model: {self.task}, {len(self.networks)} {noun} of {shapes}>"
 
     @property
     def task(self) -> str:
@@ -76,11 +78,13 @@ class Model:
     @property
     def flash(self) -> int | None:
         """The bytes that an integer model's `predict` takes on a Cortex-M0, with its weights. None for other models."""
-        return flash_bytes(network) if isinstance(network := self.networks[0], IntegerNetwork) else None
+        network = self.networks[0]
+        return flash_bytes(network) if isinstance(network, IntegerNetwork) else None
 
     def integer_inputs(self, rows: Any, *, encoding: str | None = None) -> NDArray[np.int16]:
         """What an integer model's `predict` in C takes for each of these rows: (rows, inputs that it reads)."""
-        if not isinstance(network := self.networks[0], IntegerNetwork):
+        network = self.networks[0]
+        if not isinstance(network, IntegerNetwork):
             raise MetanetError("Only a model trained with flash has integer inputs. This one takes those of `encode`.")
         x = self.encode(self.encoding.read(rows, encoding))
         return self._in_blocks(network.inputs, x, len(network.inputs.places)).astype(np.int16)
@@ -132,7 +136,11 @@ class Model:
     def outputs(self, x: ArrayLike) -> Array:
         """Class probabilities, or standardised regression outputs, for encoded inputs (rows, inputs)."""
         member = _probabilities if self.encoding.classes else Network.__call__
-        return self._in_blocks(lambda block: sum(member(net, block) for net in self.networks) / len(self.networks), x)
+
+        def mean_output(block: Array) -> Any:
+            return sum(member(network, block) for network in self.networks) / len(self.networks)
+
+        return self._in_blocks(mean_output, x)
 
     def evaluate(self, split: Split) -> dict[str, float]:
         """`error_pct`, or `rmse` and `r2` in the user's units, on an encoded split. NaN if it has no rows.
@@ -175,6 +183,7 @@ class Model:
         return self._in_blocks(self.networks[0].sums, x)
 
     def _in_blocks(self, function: Callable[[Array], Any], x: Any, width: int | None = None) -> Array:
+        """Applies `function` to blocks of rows, in float64. It gives `width` columns, by default the outputs."""
         x = x if isinstance(x, SparseInputs) else np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.encoding.inputs:
             raise MetanetError(f"Encoded inputs must have the shape (rows, {self.encoding.inputs}); got {x.shape}.")

@@ -3,6 +3,9 @@ from .experiment import Watcher as Watcher
 from .figures import box_figure as box_figure
 from .figures import convergence_figure as convergence_figure
 from .figures import sweep_figure as sweep_figure
+from .formats import mean_and_sd as mean_and_sd
+from .formats import p_value as p_value
+from .formats import series as series
 from .lab import Lab as Lab
 from .lab import reproduce as reproduce
 from .report import Picture as Picture
@@ -16,6 +19,3 @@ from .study import Study as Study
 from .study import load_study as load_study
 from .tables import ReportTable as ReportTable
 from .tables import Table as Table
-from .wording import mean_and_sd as mean_and_sd
-from .wording import p_value as p_value
-from .wording import series as series

@@ -4,49 +4,54 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from metanet.core.problems.arrays import Values
 from metanet.study import figures
-from metanet.study.measures import METRICS
+from metanet.study.formats import MISSING, counted, mean_and_sd, p_value, series
+from metanet.study.measures import METRICS, Measure
 from metanet.study.report import Picture, Report, Section
 from metanet.study.results import Results
 from metanet.study.setup_facts import setup_facts, short_names, shortened
 from metanet.study.statistics import LEVEL
 from metanet.study.tables import ReportTable
 from metanet.study.verdicts import verdict
-from metanet.study.wording import MISSING, counted, mean_and_sd, p_value, series
 
 _TEST_FORMATS = {"p": p_value, "p (Holm)": p_value, "A12": "{:.2f}".format}
 _BAND = "Lines are medians, dotted where nothing was measured; bands run from the lower to the upper quartile."
 
 
 def comparison_report(study: Results) -> Report:
-    design, datasets, short = study.design, study.datasets, short_names(study)
-    what = counted(len(study.algorithms), "algorithm") + " compared"
-    if design.varied:
-        what = f"A sweep of {series([design.varied, *design.also_varied])}"
-    title = f"{what} on {series(datasets) if 0 < len(datasets) <= 4 else counted(len(datasets), 'data set')}"
-    parts = _Parts(study, short)
+    short = short_names(study)
+    parts = _ReportParts(study, short)
     sections = [Section("Results", [_method(study), parts.overview()]), *parts.across_sets()]
-    sections += [
-        Section(name, [*parts.tables(name), *parts.pictures(name)]) for name in datasets if study.samples(name)
-    ]
-    return Report(title, verdict(study, parts.named), sections, setup=setup_facts(study, short))
+    for dataset in study.datasets:
+        if study.samples(dataset):
+            sections.append(Section(dataset, [*parts.tables(dataset), *parts.pictures(dataset)]))
+    return Report(_title(study), verdict(study, parts.display_name), sections, setup=setup_facts(study, short))
+
+
+def _title(study: Results) -> str:
+    design, datasets = study.design, study.datasets
+    where = series(datasets) if 0 < len(datasets) <= 4 else counted(len(datasets), "data set")
+    if design.varied:
+        return f"A sweep of {series([design.varied, *design.also_varied])} on {where}"
+    return f"{counted(len(study.algorithms), 'algorithm')} compared on {where}"
 
 
 def _method(study: Results) -> str:
+    """A paragraph on how this study's runs are scored and tested."""
     subjects = study.design.subjects.values()
     sentences = []
-    if any(subject.unit for subject in subjects):
+    if any(subject.is_table for subject in subjects):
         sentences.append("A run's scores are those of its weights that did best on the validation rows.")
     if any(len(study.baseline(name)) for name in study.datasets):
         sentences.append(
             "The baseline gives every row one answer: the training rows' mean or commonest class, or under costs the "
             "cheapest class, or for F1 the positive one."
-            + " On the test rows of a series, it is the previous value."
-            * any(each.in_time_order for each in subjects)
         )
+        if any(subject.in_time_order for subject in subjects):
+            sentences.append("On the test rows of a series, it is the previous value.")
     if any(subject.objectives > 1 for subject in subjects):
         sentences.append(
             "A hypervolume is the share of one box that a run's front dominates. The box spans the fronts of this "
@@ -65,41 +70,40 @@ def _method(study: Results) -> str:
     return " ".join([*sentences, f"Tests are two-sided, at the {LEVEL:.0%} level after Holm's correction."])
 
 
-class _Parts:
-    """A study's tables and pictures, with its algorithms under their short names."""
+class _ReportParts:
+    """Builds a study's tables and pictures, with its algorithms under their short names."""
 
     def __init__(self, study: Results, short: Mapping[str, str]) -> None:
-        self.study, self.named = study, partial(shortened, short=short)
+        self.study = study
+        self.display_name = partial(shortened, short=short)
 
     def overview(self) -> ReportTable:
-        """Algorithms go down, since their names are long."""
+        """A row for each algorithm and a column for each data set, with the best means in bold."""
         study, algorithms = self.study, self.study.algorithms
         measures = {name: study.described(name) for name in study.datasets}
+        has_one_measure = len({measure.label for measure in measures.values()}) == 1
         baselines = {name: study.baseline(name) for name in study.datasets}
         has_baseline = any(map(len, baselines.values()))
-        alike = len({measure.label for measure in measures.values()}) == 1
-        columns = [pd.Series([*map(self.named, algorithms), *["baseline"] * has_baseline], name="algorithm")]
-        bold = set()
-        for dataset, measure in measures.items():
-            samples = study.samples(dataset)
-            bold |= {(algorithms.index(name), len(columns)) for name in study.leaders(dataset)}
-            rows = [samples.get(name, np.empty(0)) for name in algorithms] + [baselines[dataset]] * has_baseline
-            cells = [mean_and_sd(scores, 3 if measure.is_share else None) for scores in rows]
-            if measure.column == "penalised":
-                found = study.samples(dataset, "train_loss")
-                for name in samples.keys() - found.keys():
-                    cells[algorithms.index(name)] = "never feasible"
-            columns.append(pd.Series(cells, name=dataset if alike else f"{dataset}: {measure.label}"))
+        row_names = [*map(self.display_name, algorithms)]
+        if has_baseline:
+            row_names.append("baseline")
+        columns, bold = [pd.Series(row_names, name="algorithm")], set()
+        for column, (dataset, measure) in enumerate(measures.items(), start=1):
+            cells = self._overview_cells(dataset, measure, baselines[dataset] if has_baseline else None)
+            columns.append(pd.Series(cells, name=dataset if has_one_measure else f"{dataset}: {measure.label}"))
+            bold |= {(algorithms.index(name), column) for name in study.leaders(dataset)}
         caption = "Mean (s.d.)."
-        if alike:
+        if has_one_measure:
             measure = next(iter(measures.values()))
             caption = f"Mean (s.d.) of the {measure.label}; {'higher' if measure.maximize else 'lower'} is better."
         return ReportTable("overview", caption, pd.concat(columns, axis=1), bold, numbers=study.summary)
 
     def across_sets(self) -> list[Section]:
-        if (ranking := self.study.ranking) is None:
+        """The section that ranks the algorithms over all data sets, if there are several."""
+        ranking = self.study.ranking
+        if ranking is None:
             return []
-        friedman = f" Friedman's test gives p = {p_value(ranking.friedman)}." * (len(ranking.ranks) > 2)
+        friedman = f" Friedman's test gives p = {p_value(ranking.friedman)}." if len(ranking.ranks) > 2 else ""
         ranks = ranking.ranks.rename_axis("algorithm").reset_index(name="mean rank")
         parts: list[str | ReportTable | Picture] = [
             f"The algorithms are ranked by their mean on each of {ranking.sets} data sets.{friedman}",
@@ -108,74 +112,104 @@ class _Parts:
             Picture(
                 "critical-difference",
                 "Mean ranks. A bar joins algorithms that were tested against each other, and not told apart.",
-                partial(figures.critical_difference_figure, ranking, self.named),
+                partial(figures.critical_difference_figure, ranking, self.display_name),
             ),
         ]
         return [Section("Across data sets", parts)]
 
     def tables(self, dataset: str) -> Iterator[ReportTable]:
+        """A data set's summary, its other metrics, and its pairwise tests."""
         study, measure = self.study, self.study.described(dataset)
-        table = study.summary[study.summary.dataset == dataset].drop(columns=["dataset", "measure", "baseline"])
-        runs = study.runs[study.runs.dataset == dataset]
-        own_loss = runs.algorithm.isin([cell.algorithm for cell in study.design.cells if cell.spec == "auto"])
-        runs = runs.assign(train_loss=runs.train_loss.mask(own_loss))
-        if not study.design.subjects[dataset].unit:
-            runs = runs.drop(columns="weights")
-        metric = study.design.subjects[dataset].metric
-        others = ("train_loss", f"validation_{metric}", f"test_{metric}", "test_error", "weights", "seconds")
-        table = table.rename(columns={"sd": "s.d."})
-        formats = dict.fromkeys(["mean", "s.d.", "median"], _share) if measure.is_share else {}
-        table, more = self._with_means(table, dataset, runs, [name for name in others if name != measure.column])
+        subject, runs = study.design.subjects[dataset], self._comparable_runs(dataset)
+        summary = study.summary[study.summary.dataset == dataset]
+        summary = summary.drop(columns=["dataset", "measure", "baseline"]).rename(columns={"sd": "s.d."})
+        held_out = f"validation_{subject.metric}", f"test_{subject.metric}", "test_error"
+        others = [name for name in ("train_loss", *held_out, "weights", "seconds") if name != measure.column]
+        summary, formats = self._with_means(summary, dataset, runs, others)
+        if measure.is_share:
+            formats |= dict.fromkeys(["mean", "s.d.", "median"], _share)
         caption = f"The {measure.label} on {dataset}, then the means of other measures."
-        yield self._table(f"summary-{dataset}", caption, table, formats=formats | more)
+        yield self._table(f"summary-{dataset}", caption, summary, formats=formats)
 
         columns = [f"test_{name}" for name in METRICS if name != "error"]
-        metrics, formats = self._with_means(table[["algorithm"]], dataset, runs, columns)
+        metrics, formats = self._with_means(summary[["algorithm"]], dataset, runs, columns)
         if metrics.shape[1] > 1:
             yield self._table(f"metrics-{dataset}", f"Each metric's mean on {dataset}.", metrics, formats=formats)
 
         pairs = study.pairs[study.pairs.dataset == dataset].drop(columns="dataset")
         if len(pairs):
-            paired = study.design.subjects[dataset].test_ratio is not None
-            name, test = ("t-test", "The corrected t-test") if paired else ("mann-whitney", "Mann-Whitney's test")
-            caption = f"{test} on {dataset}. A12 is the chance that the first beats the second{' on a split' * paired}."
+            if subject.test_ratio is None:
+                name, test, where = "mann-whitney", "Mann-Whitney's test", ""
+            else:
+                name, test, where = "t-test", "The corrected t-test", " on a split"
+            caption = f"{test} on {dataset}. A12 is the chance that the first beats the second{where}."
             yield self._table(f"{name}-{dataset}", caption, pairs, folded=len(pairs) > 3)
 
     def pictures(self, dataset: str) -> Iterator[Picture]:
-        study, measure = self.study, self.study.described(dataset)
-        metric, varied = study.design.subjects[dataset].metric, study.design.varied
-        runs, across = study.runs[study.runs.dataset == dataset], "bytes of flash" if varied == "flash" else varied
-        if varied and {"series", "value"} <= set(runs):
-            for column in dict.fromkeys([measure.column, f"test_{metric}"]):
-                if column in runs and len(scored := runs.dropna(subset=[column, "value"])):
-                    label, scored = (
-                        study.described(dataset, column).label,
-                        scored.assign(series=scored.series.map(self.named)),
-                    )
-                    draw = partial(figures.sweep_figure, scored, column, across, label, title=dataset)
-                    yield Picture(f"sweep-{column}-{dataset}", f"The mean {label}, with bars of one s.d.", draw)
-        same: dict[str, Any] = {"title": dataset, "names": [*map(self.named, study.algorithms)]}
-        samples, baseline = self._renamed(study.samples(dataset)), pd.Series(study.baseline(dataset)).mean()
-        draw = partial(figures.box_figure, samples, measure.label, baseline=baseline, **same)
-        yield Picture(f"box-{dataset}", f"The {measure.label} of each run.", draw)
+        runs = self.study.runs[self.study.runs.dataset == dataset]
+        yield from self._sweep_pictures(dataset, runs)
+        yield self._box_picture(dataset)
+        yield from self._convergence_pictures(dataset, runs)
 
-        if curves := study.curves(dataset):
-            plots = [("loss", "train_loss", "evaluations"), ("loss", "train_loss", "seconds")]
-            if runs.validation_error[runs.algorithm.isin(list(curves))].notna().any():
-                plots.insert(0, ("validation", f"validation_{metric}", "evaluations"))
-            for y, column, x in plots:
+    def _overview_cells(self, dataset: str, measure: Measure, baseline: Values | None) -> list[str]:
+        samples, decimals = self.study.samples(dataset), 3 if measure.is_share else None
+        cells = {name: mean_and_sd(samples.get(name, []), decimals) for name in self.study.algorithms}
+        if measure.column == "penalised":
+            ever_feasible = self.study.samples(dataset, "train_loss")
+            cells |= dict.fromkeys(samples.keys() - ever_feasible.keys(), "never feasible")
+        return [*cells.values()] if baseline is None else [*cells.values(), mean_and_sd(baseline, decimals)]
+
+    def _comparable_runs(self, dataset: str) -> pd.DataFrame:
+        """A data set's runs, without the training loss of `auto`, which has its own, or a problem's `weights`."""
+        design, runs = self.study.design, self.study.runs[self.study.runs.dataset == dataset]
+        is_auto = runs.algorithm.isin([cell.algorithm for cell in design.cells if cell.spec == "auto"])
+        runs = runs.assign(train_loss=runs.train_loss.mask(is_auto))
+        return runs if design.subjects[dataset].is_table else runs.drop(columns="weights")
+
+    def _sweep_pictures(self, dataset: str, runs: pd.DataFrame) -> Iterator[Picture]:
+        study, varied = self.study, self.study.design.varied
+        if not varied or not {"series", "value"} <= set(runs):
+            return
+        x_label = "bytes of flash" if varied == "flash" else varied
+        for column in dict.fromkeys([study.measure(dataset), f"test_{study.design.subjects[dataset].metric}"]):
+            if column not in runs:
+                continue
+            scored = runs.dropna(subset=[column, "value"])
+            if len(scored):
                 label = study.described(dataset, column).label
-                draw = partial(figures.convergence_figure, self._renamed(curves), label, x=x, y=y, **same)
-                yield Picture(f"{y}-by-{x}-{dataset}", f"The {label} reached so far, against {x}. {_BAND}", draw)
+                scored = scored.assign(series=scored.series.map(self.display_name))
+                draw = partial(figures.sweep_figure, scored, column, x_label, label, title=dataset)
+                yield Picture(f"sweep-{column}-{dataset}", f"The mean {label}, with bars of one s.d.", draw)
+
+    def _box_picture(self, dataset: str) -> Picture:
+        label, samples = self.study.described(dataset).label, self._renamed(self.study.samples(dataset))
+        baseline = pd.Series(self.study.baseline(dataset)).mean()
+        draw = partial(figures.box_figure, samples, label, baseline=baseline, **self._figure_options(dataset))
+        return Picture(f"box-{dataset}", f"The {label} of each run.", draw)
+
+    def _convergence_pictures(self, dataset: str, runs: pd.DataFrame) -> Iterator[Picture]:
+        curves, options = self.study.curves(dataset), self._figure_options(dataset)
+        if not curves:
+            return
+        plots = [("loss", "train_loss", "evaluations"), ("loss", "train_loss", "seconds")]
+        if runs.validation_error[runs.algorithm.isin(list(curves))].notna().any():
+            plots.insert(0, ("validation", f"validation_{self.study.design.subjects[dataset].metric}", "evaluations"))
+        for y, column, x in plots:
+            label = self.study.described(dataset, column).label
+            draw = partial(figures.convergence_figure, self._renamed(curves), label, x=x, y=y, **options)
+            yield Picture(f"{y}-by-{x}-{dataset}", f"The {label} reached so far, against {x}. {_BAND}", draw)
+
+    def _figure_options(self, dataset: str) -> dict[str, Any]:
+        return {"title": dataset, "names": [*map(self.display_name, self.study.algorithms)]}
 
     def _with_means(
         self, table: pd.DataFrame, dataset: str, runs: pd.DataFrame, columns: list[str]
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
-        """The table with each algorithm's mean of those columns that have values, and their formats."""
+        """Adds each algorithm's mean of each of the `columns` that has values. Returns the table and its formats."""
         table, formats = table.copy(), dict[str, Any](weights=_whole)
         for column in columns:
             if column in runs and runs[column].notna().any():
-                measure = self.study.described(dataset, column) if "_" in column else None
+                measure = None if column in ("weights", "seconds") else self.study.described(dataset, column)
                 label = column if measure is None else measure.label
                 table[label] = table.algorithm.map(runs[column].astype(float).groupby(runs.algorithm).mean())
                 if measure is not None and measure.is_share:
@@ -183,15 +217,15 @@ class _Parts:
         return table, formats
 
     def _table(self, name: str, caption: str, frame: pd.DataFrame, **options: Any) -> ReportTable:
-        """The CSV file keeps the whole names, which match those of `runs.csv`."""
+        """A table that shows short names. Its CSV file keeps the full ones, to match `runs.csv`."""
         frame = frame.rename(columns={"a12": "A12", "p_holm": "p (Holm)"})
         names = [column for column in ("algorithm", "first", "second", "better") if column in frame]
-        shown = frame.assign(**{column: frame[column].map(self.named, na_action="ignore") for column in names})
+        shown = frame.assign(**{column: frame[column].map(self.display_name, na_action="ignore") for column in names})
         options.setdefault("formats", _TEST_FORMATS)
         return ReportTable(name, caption, shown, numbers=frame, **options)
 
     def _renamed(self, by_algorithm: Mapping[str, Any]) -> dict[str, Any]:
-        return {self.named(name): each for name, each in by_algorithm.items()}
+        return {self.display_name(name): each for name, each in by_algorithm.items()}
 
 
 def _share(value: float) -> str:

@@ -1,4 +1,4 @@
-"""One algorithm on one data set or problem: what is asked for, its checks, and what is stored about it."""
+"""`Experiment`: the runs of one algorithm on one data set or problem, with their checks and stored description."""
 
 import copy
 from collections.abc import Mapping
@@ -24,10 +24,10 @@ from metanet.data.dataset import Dataset
 from metanet.network.architecture import default_hidden
 from metanet.network.problem import NeuralNetProblem
 from metanet.study import scores
+from metanet.study.formats import printable
 from metanet.study.measures import METRICS
 from metanet.study.records import Cell, RunPlan, Subject
 from metanet.study.splits import Splits
-from metanet.study.wording import printable
 
 
 class Watcher(Protocol):
@@ -55,7 +55,7 @@ class Experiment:
         label: The algorithm's name in tables; by default its spec.
         replica: Gives other seeds to what is otherwise the same experiment.
         stage: The part of a larger study that this belongs to.
-        series: In a sweep, the curve that this is a point of, and `value` its place on it.
+        series: In a sweep, the curve that this is a point of, and `value` its place on the x axis.
     """
 
     dataset: str
@@ -89,10 +89,10 @@ class Experiment:
         self.spec = "auto" if self.optimizer is None else repr(self.optimizer)
         self.dataset, self.label = printable(self.dataset), printable(self.label or self.spec)
         table = self.source if self.resample and isinstance(self.source, Dataset) else None
-        self.splits = Splits.of(table, int(self.runs), self.folds and int(self.folds))
+        self.splits = Splits.of(table, int(self.runs), None if self.folds is None else int(self.folds))
 
     def problem(self, plan: RunPlan | None = None) -> Problem:
-        """A problem of its own for each run, so that no run sees what another left behind."""
+        """A fresh problem for a run, on that run's split, so that no state passes from one run to the next."""
         if isinstance(self.source, Problem):
             with suppress(TypeError):  # it holds a lock, a file or the like
                 return copy.deepcopy(self.source)
@@ -100,9 +100,10 @@ class Experiment:
         return as_problem(self.source if plan is None else self.splits.rows(self.source, plan), self.network)
 
     @cached_property
-    def judged(self) -> str:
-        """The metric in force."""
-        if not isinstance(problem := as_problem(self.source, self.network), NeuralNetProblem):
+    def effective_metric(self) -> str:
+        """`metric`, or its default for this loss. Raises if the metric does not apply."""
+        problem = as_problem(self.source, self.network)
+        if not isinstance(problem, NeuralNetProblem):
             return "error"
         metric = scores.own_metric(problem.objective) if self.metric is None else self.metric
         scores.require_applicable(metric, problem.objective)
@@ -112,7 +113,7 @@ class Experiment:
         """Refuses an algorithm or a metric that cannot work on this problem. Nothing is evaluated."""
         problem = self.problem()
         try:
-            _ = self.judged
+            _ = self.effective_metric
             if self.optimizer is not None:
                 optimizer = specs.get(self.optimizer)
                 optimizer.start(Tracker(problem, optimizer.name), np.random.default_rng(0), self.budget or 10_000)
@@ -121,43 +122,46 @@ class Experiment:
         except MetanetError as error:
             raise MetanetError(f"Cannot run {self.label} on {self.dataset}: {error}") from error
         except Exception:
-            return  # a fault in the algorithm and no mistake of the user's: its runs will record it
+            return  # A bug in the algorithm, not a mistake of the user's. Its runs will record it as their failure.
 
     def cell(self, seed: int) -> Cell:
         """What is stored about this experiment. A run's seed depends on no other experiment, nor on the budget.
 
-        The identity covers what was asked for. Whether code still does the same is for `reuse` to find out.
+        The identity is a hash of the settings. `stored_runs.py` finds out whether the code behind them has changed.
         """
         problem = as_problem(self.source, self.network)
-        what: list[Any] = [self.spec]
-        rest: list[Any] = [problem.fingerprint(), *problem.declarations().items()]
+        # The order of both lists is part of the stored format.
+        in_seeds: list[Any] = [self.spec]
+        in_identity: list[Any] = [problem.fingerprint(), *problem.declarations().items()]
         network = loss = ""
         if isinstance(problem, NeuralNetProblem):
-            what += [problem.architecture, problem.objective.name, self.network.get("bits")]
-            rest.append(problem.data.fingerprint())
+            in_seeds += [problem.architecture, problem.objective.name, self.network.get("bits")]
+            in_identity.append(problem.data.fingerprint())
             network, loss = self._network_in_words(problem)
         if self.optimizer is None:
-            what.append(sorted(self.network))  # auto chooses whatever is not set
-            what += [self.network["flash"]] if "flash" in self.network else []
-            rest.append(self.is_sweep)
-        seeds = [int(digest(seed, self.dataset, what, self.replica, run)[:12], 16) for run in range(len(self.splits))]
+            in_seeds.append(sorted(self.network))  # auto chooses whatever is not set
+            if "flash" in self.network:
+                in_seeds.append(self.network["flash"])
+            in_identity.append(self.is_sweep)
+        hashes = (digest(seed, self.dataset, in_seeds, self.replica, run) for run in range(len(self.splits)))
+        seeds = [int(each[:12], 16) for each in hashes]
         seconds = None if self.seconds is None else float(self.seconds)
-        rest += [self.budget, seconds, self.splits.resampled, self.splits.folds, self.judged]
+        in_identity += [self.budget, seconds, self.splits.resampled, self.splits.folds, self.effective_metric]
         return Cell(
-            self.dataset,
-            self.label,
-            printable(self.spec),
-            digest(seeds[0], rest, getattr(self.watcher, "__qualname__", None))[:24],
-            seeds,
-            self.budget,
-            seconds,
-            self.stage,
-            printable(self.series),
-            self.value,
-            self.splits.seeds(seed),
-            self.splits.folds,
-            network,
-            loss,
+            dataset=self.dataset,
+            algorithm=self.label,
+            spec=printable(self.spec),
+            identity=digest(seeds[0], in_identity, getattr(self.watcher, "__qualname__", None))[:24],
+            seeds=seeds,
+            budget=self.budget,
+            seconds=seconds,
+            stage=self.stage,
+            series=printable(self.series),
+            value=self.value,
+            splits=self.splits.seeds(seed),
+            folds=self.splits.folds,
+            network=network,
+            loss=loss,
         )
 
     @property
@@ -165,33 +169,39 @@ class Experiment:
         return self.value is not None
 
     def subject(self, cell: Cell) -> Subject:
-        """Makes the first and the last split, so that a table too small for them is refused before any run."""
+        """What is stored about the data set or problem."""
         problem = as_problem(self.source, self.network)
         if not isinstance(problem, NeuralNetProblem):
-            description = f"a {'noisy ' * problem.noisy}function of {problem.dim:,} variables"
-            description += f", with {problem.objectives} objectives" * (problem.objectives > 1)
-            description += ", under constraints" * problem.has_constraints
+            description = _function_in_words(problem)
             maximize = sign_of(problem) * problem.signs.item(0) < 0
             return Subject(description, maximize=maximize, objectives=int(problem.objectives))
-        whole, plans = problem.data, cell.plans()
-        ends = [self.splits.rows(whole, plan) for plan in (plans[-1], plans[0])]
-        data, classes = ends[-1], whole.encoding.classes
-        if len(classes) == 2 and METRICS[self.judged].by_class and self.splits.resampled:
+        return self._table_subject(problem.data, cell.plans())
+
+    def _table_subject(self, whole: Dataset, plans: list[RunPlan]) -> Subject:
+        """Makes the first and the last split, so that a table too small for them is refused before any run."""
+        last = self.splits.rows(whole, plans[-1])
+        first = self.splits.rows(whole, plans[0])  # Made second, so that it is still cached for the first run.
+        classes, resampled = whole.encoding.classes, self.splits.resampled
+        if len(classes) == 2 and METRICS[self.effective_metric].needs_both_classes and resampled:
             self._require_both_classes(whole, plans)
-        rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
-        description = f"{data.task}; {data.inputs:,} inputs, {data.outputs:,} outputs; {rows}"
-        description += " in the first split" * self.splits.resampled
-        description += f"; the positive class is {classes[1]}" if len(classes) == 2 else ""
-        held_out = sum(len(each.test) or len(each.validation) for each in ends)
+        rows = f"{len(first.train):,} training, {len(first.validation):,} validation and {len(first.test):,} test rows"
+        description = f"{first.task}; {first.inputs:,} inputs, {first.outputs:,} outputs; {rows}"
+        test_ratio = None
+        if resampled:
+            description += " in the first split"
+            held_out = sum(len(data.test) or len(data.validation) for data in (first, last))
+            test_ratio = held_out / (first.rows + last.rows - held_out)
+        if len(classes) == 2:
+            description += f"; the positive class is {classes[1]}"
         return Subject(
             printable(description),
-            "%" if classes else "RMSE",
-            printable(whole.credit),
-            self.judged,
+            unit="%" if classes else "RMSE",
+            credit=printable(whole.credit),
+            metric=self.effective_metric,
             splitting=printable(self.splits.in_words(whole)),
-            test_ratio=held_out / (sum(each.rows for each in ends) - held_out) if self.splits.resampled else None,
+            test_ratio=test_ratio,
             positive=printable(classes[1]) if len(classes) == 2 else "",
-            in_time_order=self.splits.resampled and whole.in_time_order,
+            in_time_order=resampled and whole.in_time_order,
         )
 
     def _require_both_classes(self, whole: Dataset, plans: list[RunPlan]) -> None:
@@ -200,15 +210,17 @@ class Experiment:
         if whole.train.groups is None and not whole.in_time_order and counts.min() >= 5 * (self.folds or 1):
             return
         for plan in plans:
-            if len(test := self.splits.rows(whole, plan).test) and len(np.unique(test.y)) < 2:
-                missing = 1 - test.y[0]
+            test = self.splits.rows(whole, plan).test
+            if len(np.unique(test.y)) == 1:
+                missing, metric = 1 - test.y[0], METRICS[self.effective_metric]
                 raise MetanetError(
-                    f"The {METRICS[self.judged].title} of {self.dataset} needs both classes among the test rows of "
+                    f"The {metric.title} of {self.dataset} needs both classes among the test rows of "
                     f"every split, but one has none of {whole.encoding.classes[missing]!r}, which has "
                     f"{counts[missing]:,} rows in all. Use fewer folds or runs, or another metric."
                 )
 
     def _network_in_words(self, problem: NeuralNetProblem) -> tuple[str, str]:
+        """The network and the loss, for the report's set-up."""
         shape, objective, bits = problem.architecture, problem.objective, self.network.get("bits")
         loss = objective.name
         if objective.costs is not None:
@@ -217,11 +229,21 @@ class Experiment:
         if self.optimizer is None:
             within = f", within {self.network['flash']:,} bytes" if self.network.get("flash") else ""
             return f"chosen by auto{within}", loss if "loss" in self.network else "chosen by auto"
-        return f"{shape} {shape.activation}" + f", {bits} bits" * bool(bits), loss
+        network = f"{shape} {shape.activation}"
+        return f"{network}, {bits} bits" if bits else network, loss
+
+
+def _function_in_words(problem: Problem) -> str:
+    words = f"a {'noisy function' if problem.noisy else 'function'} of {problem.dim:,} variables"
+    if problem.objectives > 1:
+        words += f", with {problem.objectives} objectives"
+    if problem.has_constraints:
+        words += ", under constraints"
+    return words
 
 
 def as_problem(source: Dataset | Problem, network: dict[str, Any]) -> Problem:
-    """A data set gets the network that `train` would give it."""
+    """A problem as it is, or for a data set, the problem of training a network on it, with the defaults of `train`."""
     if isinstance(source, Problem):
         return source
     network = {"hidden": default_hidden(source.outputs)} | network

@@ -1,4 +1,4 @@
-"""The figures of a report. Names come from users, so no text is ever read as a formula."""
+"""The figures of a report. Names come from users, so matplotlib's parsing of $...$ is off for all text."""
 
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
@@ -17,12 +17,12 @@ from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import unknown_name
 from metanet.study.statistics import Ranking
 
-# Distinct to readers with the common kinds of colour blindness. Black and grey are kept for what is no algorithm.
+# Distinct to readers with the common kinds of colour blindness. Black and grey are kept for medians and baselines.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31")
 _MARKERS = "os^DvP<X>*"
 _DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _CURVE_COLUMNS = {"evaluations": 0, "seconds": 1, "loss": 2, "validation": 3}
-# A line between two measurements that are further apart than this factor would be invented.
+# Between two measurements that are further apart than this factor, the line is dotted, since it is a guess.
 _WIDEST_GAP = 3
 _WIDTH = 4.8
 _PLAIN: dict[str, Any] = {"parse_math": False}
@@ -60,42 +60,47 @@ def convergence_figure(
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep="") if x == "evaluations" else "{x:g}")
     axes.xaxis.set_minor_locator(ticker.NullLocator())
     if bands and y == "loss":
-        _scale_for(axes, "y", np.concatenate([band[2] for band in bands.values()]), 100)
-    return _finished(axes, list(lines), list(lines.values()))
+        _choose_scale(axes, "y", np.concatenate([band[2] for band in bands.values()]), 100)
+    return _with_legend(axes, list(lines), list(lines.values()))
 
 
-def _quartiles(runs: Sequence[Points], across: int, up: int) -> Points:
-    """Rows of the places, and the three quartiles there. The places are where the longest run was measured."""
-    measured = [run[np.isfinite(run[:, up]) & (run[:, across] > 0)] for run in runs]
-    if not (measured := [run for run in measured if len(run)]):
+def _quartiles(runs: Sequence[Points], x_column: int, y_column: int) -> Points:
+    """Four rows: the x values at which the longest run was measured, and the runs' three quartiles of y there."""
+    measured = [run[np.isfinite(run[:, y_column]) & (run[:, x_column] > 0)] for run in runs]
+    measured = [run for run in measured if len(run)]
+    if not measured:
         return np.empty((4, 0))
-    longest = max(measured, key=lambda run: run[-1, 0])
-    places = longest[:, across]
-    if across:  # the typical time at which those evaluations were reached
-        places = np.median([np.interp(longest[:, 0], run[:, 0], run[:, across]) for run in measured], axis=0)
-    places = np.unique(places)
+    evaluations = _CURVE_COLUMNS["evaluations"]
+    x = max(measured, key=lambda run: run[-1, evaluations])[:, evaluations]
+    if x_column != evaluations:  # the median time at which those evaluations were reached
+        x = np.median([np.interp(x, run[:, evaluations], run[:, x_column]) for run in measured], axis=0)
+    x = np.unique(x)
     # A run that has ended holds its last value.
-    values = [np.interp(np.log(places), np.log(run[:, across]), run[:, up]) for run in measured]
-    return np.vstack([places, np.percentile(values, [25, 50, 75], axis=0)])
+    y = [np.interp(np.log(x), np.log(run[:, x_column]), run[:, y_column]) for run in measured]
+    return np.vstack([x, np.percentile(y, [25, 50, 75], axis=0)])
 
 
 def _draw_curve(axes: Axes, band: Points, style: dict[str, Any], stagger: float) -> Line2D:
-    """Marks the ends of each gap, the last value, and a few places that `stagger` keeps apart from other curves'."""
-    places, colour = band[0], style["color"]
-    gaps = np.flatnonzero(places[1:] > _WIDEST_GAP * places[:-1])
-    wanted = places[0] * (places[-1] / places[0]) ** ((np.arange(4) + stagger) / 4)
-    marked = np.isin(np.arange(len(places)), [*gaps, *gaps + 1, *np.searchsorted(places, wanted), len(places) - 1])
-    broken = np.insert(band, gaps + 1, np.nan, axis=1)
+    """Draws the median and the band of `_quartiles`.
+
+    Markers go at the ends of each gap, at the last value, and at four more places. `stagger`, from 0 to 1, shifts those
+    four, so that they do not cover the markers of other curves.
+    """
+    x, colour = band[0], style["color"]
+    gaps = np.flatnonzero(x[1:] > _WIDEST_GAP * x[:-1])
+    evenly_spaced = x[0] * (x[-1] / x[0]) ** ((np.arange(4) + stagger) / 4)
+    marked = np.isin(np.arange(len(x)), [*gaps, *gaps + 1, *np.searchsorted(x, evenly_spaced), len(x) - 1])
+    broken = np.insert(band, gaps + 1, np.nan, axis=1)  # matplotlib breaks a line at NaN
     marks = {"markevery": np.insert(marked, gaps + 1, False), "markersize": 2 + 1.8 * style["linewidth"]}
     axes.fill_between(broken[0], broken[1], broken[3], color=colour, alpha=0.15, linewidth=0)
     (line,) = axes.plot(broken[0], broken[2], markerfacecolor="white", **marks, **style)
     for gap in gaps:
-        axes.plot(places[gap : gap + 2], band[2, gap : gap + 2], ":", color=colour, linewidth=0.9, zorder=1.5)
+        axes.plot(x[gap : gap + 2], band[2, gap : gap + 2], ":", color=colour, linewidth=0.9, zorder=1.5)
     return line
 
 
-def _scale_for(axes: Axes, axis: str, values: Values, ratio: float) -> None:
-    """Logarithmic if the values span decades. Those at zero or at rounding error get a linear strip to lie in."""
+def _choose_scale(axes: Axes, axis: str, values: Values, ratio: float) -> None:
+    """Makes an axis logarithmic if the values span a factor of `ratio`. Near zero it is linear, if values lie there."""
     values = values[np.isfinite(values)]
     positive = values[values > 0]
     if (values < 0).any() or not _spans_decades(positive, ratio):
@@ -114,7 +119,10 @@ def _scale_for(axes: Axes, axis: str, values: Values, ratio: float) -> None:
 def box_figure(
     samples: Mapping[str, Values], label: str, *, title: str = "", names: Sequence[str] = (), baseline: float = np.nan
 ) -> Figure:
-    """A box for each name, with its runs as dots, and a line at any `baseline`. `names` is as for the curves."""
+    """A box for each name, with its runs as dots and any `baseline` as a line.
+
+    `names` is as in `convergence_figure`.
+    """
     axes = _axes(label, "", title, height=max(3.3, 1 + 0.32 * len(samples)))
     for index, (name, scores) in enumerate(samples.items()):
         colour = _style(name, names or list(samples))["color"]
@@ -126,10 +134,10 @@ def box_figure(
     axes.set_yticks(range(len(samples)), map(_wrapped, samples), **_PLAIN)
     axes.set_ylim(len(samples) - 0.4, -0.6)
     axes.grid(axis="y", visible=False)
-    _scale_for(axes, "x", np.concatenate([*samples.values(), [baseline]]), 1000)
+    _choose_scale(axes, "x", np.concatenate([*samples.values(), [baseline]]), 1000)
     if np.isnan(baseline):
-        return _finished(axes)
-    return _finished(axes, ["baseline"], [axes.axvline(baseline, color="#777777", linestyle="--", linewidth=1.2)])
+        return _with_legend(axes)
+    return _with_legend(axes, ["baseline"], [axes.axvline(baseline, color="#777777", linestyle="--", linewidth=1.2)])
 
 
 def sweep_figure(runs: pd.DataFrame, column: str, setting: str, label: str, *, title: str = "") -> Figure:
@@ -140,13 +148,14 @@ def sweep_figure(runs: pd.DataFrame, column: str, setting: str, label: str, *, t
     axes = _axes(setting, label, title)
     values = list(dict.fromkeys(runs.value))
     numeric = all(isinstance(value, int | float) for value in values)
-    places = {value: value if numeric else place for place, value in enumerate(sorted(values) if numeric else values)}
+    positions = {value: value for value in sorted(values)} if numeric else {value: n for n, value in enumerate(values)}
     lines, drawn_series = {}, []
-    every = runs.groupby("series", sort=False)
-    for index, (name, line) in enumerate(every):
-        scores = line[column].astype(float).groupby(line.value.map(places))
+    by_series = runs.groupby("series", sort=False)
+    for index, (name, line) in enumerate(by_series):
+        scores = line[column].astype(float).groupby(line.value.map(positions))
         bars: dict[str, Any] = {"yerr": scores.std().fillna(0), "capsize": 3, "elinewidth": 0.8, "markersize": 5}
-        style: dict[str, Any] = {"color": str(0.6 * index / len(every)), "marker": _MARKERS[index % len(_MARKERS)]}
+        grey = str(0.6 * index / len(by_series))
+        style: dict[str, Any] = {"color": grey, "marker": _MARKERS[index % len(_MARKERS)]}
         style["linestyle"] = _DASHES[index % len(_DASHES)]
         drawn = axes.errorbar(scores.mean().index, scores.mean(), **bars, **style)
         drawn_series.append(drawn)
@@ -155,12 +164,12 @@ def sweep_figure(runs: pd.DataFrame, column: str, setting: str, label: str, *, t
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(ticker.NullLocator())
     means = [np.array(line.get_ydata(), dtype=np.float64) for line in lines.values()]
-    _scale_for(axes, "y", np.concatenate(means), 100)
+    _choose_scale(axes, "y", np.concatenate(means), 100)
     if len(values) <= 12 or not numeric:
-        names = [_wrapped(value) if isinstance(value, str) else f"{value:g}" for value in places]
-        axes.set_xticks(list(places.values()), names, **_PLAIN)
+        names = [_wrapped(value) if isinstance(value, str) else f"{value:g}" for value in positions]
+        axes.set_xticks(list(positions.values()), names, **_PLAIN)
     _set_side_by_side(axes, drawn_series)
-    return _finished(axes, list(lines), list(lines.values()))
+    return _with_legend(axes, list(lines), list(lines.values()))
 
 
 def _set_side_by_side(axes: Axes, series: list[Any]) -> None:
@@ -172,7 +181,7 @@ def _set_side_by_side(axes: Axes, series: list[Any]) -> None:
             part.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), x=shift, units="points"))
 
 
-def critical_difference_figure(ranking: Ranking, named: Callable[[str], str] = str) -> Figure:
+def critical_difference_figure(ranking: Ranking, display_name: Callable[[str], str] = str) -> Figure:
     """Mean ranks on one axis. A bar joins algorithms among which no difference was found."""
     count, groups = len(ranking.ranks), ranking.groups()
     rows = (count + 1) // 2
@@ -188,7 +197,7 @@ def critical_difference_figure(ranking: Ranking, named: Callable[[str], str] = s
         edge = 1 - 0.04 * (count - 1) if left else count + 0.04 * (count - 1)
         axes.plot([rank, rank, edge], [0, depth, depth], color="#555555", linewidth=1, clip_on=False)
         beside: dict[str, Any] = {"xytext": (-4 if left else 4, 0), "textcoords": "offset points", "va": "center"}
-        text = f"{_wrapped(named(name))} ({rank:.2f})"
+        text = f"{_wrapped(display_name(name))} ({rank:.2f})"
         axes.annotate(text, (edge, depth), ha="right" if left else "left", annotation_clip=False, **beside, **_PLAIN)
     for row, group in enumerate(groups):
         bar: dict[str, Any] = {"linewidth": 4, "solid_capstyle": "round", "clip_on": False}
@@ -196,10 +205,10 @@ def critical_difference_figure(ranking: Ranking, named: Callable[[str], str] = s
     return figure
 
 
-def _axes(across: str, up: str, title: str, height: float = 3.3) -> Axes:
+def _axes(x_label: str, y_label: str, title: str, height: float = 3.3) -> Axes:
     axes = Figure(figsize=(_WIDTH, height), layout="constrained").subplots()
-    axes.set_xlabel(across, **_PLAIN)
-    axes.set_ylabel(up, **_PLAIN)
+    axes.set_xlabel(x_label, **_PLAIN)
+    axes.set_ylabel(y_label, **_PLAIN)
     axes.set_title(_wrapped(title, 40), loc="left", fontsize=11, fontweight="bold", **_PLAIN)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e4e4e4", linewidth=0.7)
@@ -207,13 +216,15 @@ def _axes(across: str, up: str, title: str, height: float = 3.3) -> Axes:
     return axes
 
 
-def _finished(axes: Axes, names: Sequence[str] = (), lines: Sequence[Any] = ()) -> Figure:
+def _with_legend(axes: Axes, names: Sequence[str] = (), lines: Sequence[Any] = ()) -> Figure:
+    """The figure of `axes`. If there are `names`, it grows to hold a legend below."""
     figure = axes.get_figure()
     assert isinstance(figure, Figure)
     if names:
         labels = [_wrapped(name, 50) for name in names]
         columns = max(1, 60 // (max(map(len, labels)) + 8))
-        figure.set_figheight(figure.get_figheight() + 0.2 * (sum(1 + text.count("\n") for text in labels) // columns))
+        text_lines = sum(1 + label.count("\n") for label in labels)
+        figure.set_figheight(figure.get_figheight() + 0.2 * (text_lines // columns))
         layout: dict[str, Any] = {"ncols": columns, "frameon": False, "columnspacing": 1, "handlelength": 2.2}
         # Labels go in afterwards: matplotlib drops one that starts with an underscore.
         legend = figure.legend(lines, ["."] * len(labels), loc="outside lower center", fontsize=9, **layout)

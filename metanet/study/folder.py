@@ -16,10 +16,10 @@ from metanet.core.support import limits
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path, replacing
 from metanet.study.measures import METRICS
-from metanet.study.records import ONE_SPLIT, Design, Records, RunRecord
+from metanet.study.records import ONE_SPLIT, Records, RunRecord, StudyDesign
 
 FORMAT_VERSION = 2
-#: Where a design in format 1 is kept when a command replaces it. No command of today would write it again.
+#: Where a design in format 1 is kept when a command replaces it. No present command could recreate it.
 OLD_DESIGN = "study-format-1.json"
 OLD_SPLITS = (
     "For the same splits, add --no-resample to its command, and for a file or a frame --shuffle too "
@@ -41,7 +41,7 @@ class _Line(msgspec.Struct):
 
 
 class StudyFolder:
-    """Reading needs no lock. Write only while `claimed`."""
+    """Reads and writes a study's files. Reading needs no lock; write only inside `with folder.claimed(...)`."""
 
     def __init__(self, path: PathLike, design: str = "study.json") -> None:
         if path == "":
@@ -70,12 +70,12 @@ class StudyFolder:
         finally:
             lock.release()
 
-    def read_design(self) -> Design:
+    def read_design(self) -> StudyDesign:
         if not self._design.is_file():
             raise MetanetError(f"There is no study in {self.path}.")
         try:
             header = self._read_header()
-            design = msgspec.json.decode(header.design, type=Design)
+            design = msgspec.json.decode(header.design, type=StudyDesign)
         except _UNREADABLE as error:
             raise MetanetError(f"{self._design} is damaged: {error}. Run the study's command again.") from error
         runs = sum(len(cell.seeds) for cell in design.cells)
@@ -94,13 +94,13 @@ class StudyFolder:
                 return True
         return False
 
-    def write_design(self, design: Design) -> None:
+    def write_design(self, design: StudyDesign) -> None:
         header = _Header("metanet-study", FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(design)))
         with replacing(self._design) as draft:
             draft.write_bytes(msgspec.json.encode(header) + b"\n")
 
     def read_records(self) -> Records:
-        """Each run's latest whole entry."""
+        """The journal's runs. Of several undamaged lines for one run, the last counts."""
         records: Records = {}
         if not self._journal.is_file():
             return records
@@ -120,8 +120,8 @@ class StudyFolder:
         line = msgspec.json.encode(_Line(zlib.crc32(run), msgspec.Raw(run))) + b"\n"
         with self._writing(), self._journal.open("a+b") as journal:
             journal.seek(max(0, journal.tell() - 1))
-            torn = journal.read(1) not in (b"", b"\n")
-            journal.write(b"\n" * torn + line)
+            last_line_is_torn = journal.read(1) not in (b"", b"\n")
+            journal.write(b"\n" + line if last_line_is_torn else line)
             journal.flush()
             os.fsync(journal.fileno())
 
@@ -155,9 +155,9 @@ class StudyFolder:
             ) from error
 
 
-def _from_format_1(design: Design) -> Design:
-    """All runs on a table had one split, which is no longer the default."""
-    tables = [subject for subject in design.subjects.values() if subject.unit]
+def _from_format_1(design: StudyDesign) -> StudyDesign:
+    """Adds what format 1 left unsaid: all runs on a table had the same split, which is not the default."""
+    tables = [subject for subject in design.subjects.values() if subject.is_table]
     for subject in tables:
         subject.splitting = ONE_SPLIT
     if tables and not design.command.startswith("metanet reproduce"):

@@ -1,4 +1,4 @@
-"""Running experiments into a study: only what is missing, and each run stored as it ends."""
+"""`Lab`: performs those runs of a study that are not stored yet, and stores each as it ends."""
 
 import platform
 import shlex
@@ -18,14 +18,14 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.interrupts import termination_as_interrupt
-from metanet.study import reuse
+from metanet.study import stored_runs
 from metanet.study.experiment import Experiment
 from metanet.study.folder import OLD_DESIGN, OLD_SPLITS, StudyFolder
-from metanet.study.records import Cell, Design, Records, RunPlan, RunRecord
+from metanet.study.formats import counted, printable
+from metanet.study.records import Cell, Records, RunPlan, RunRecord, StudyDesign
 from metanet.study.report import Report
 from metanet.study.scheduling import Finished, Task, perform_all
 from metanet.study.study import Study
-from metanet.study.wording import counted, printable
 
 _PACKAGES = ("metanet-opt", "numpy", "scipy", "numba")
 
@@ -33,7 +33,7 @@ _PACKAGES = ("metanet-opt", "numpy", "scipy", "numba")
 class Lab:
     """Runs a study's experiments. A study plugin is given one, and may call `run` once for each of its stages.
 
-    It holds its folder until its `with` block ends. An exception there carries the study so far as `.result`.
+    It locks its folder until its `with` block ends. An exception there carries the study so far as `.result`.
     """
 
     def __init__(
@@ -54,19 +54,19 @@ class Lab:
         self.seed, self.jobs, self.scheduler = int(seed), None if jobs == -1 else jobs, scheduler
         self.progress = progress
         versions = {"Python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-        self.design = Design(printable(command), self.seed, versions)
+        self.design = StudyDesign(printable(command), self.seed, versions)
         self.folder = None if folder is None else StudyFolder(folder)
         self._records: Records = {}
-        self._by_key: dict[str, list[Experiment]] = {}
+        self._by_settings: dict[str, list[Experiment]] = {}
         self._identities: dict[str, str] = {}
         self._is_claimed = False
-        self._holding = ExitStack()
+        self._exit_stack = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _kind: object, error: Any, _traceback: object) -> None:
-        with self._holding:
+        with self._exit_stack:
             if error is None or not self.design.cells:
                 return
             error.result = study = self.study
@@ -77,11 +77,11 @@ class Lab:
 
     @property
     def study(self) -> Study:
-        """Everything that has been asked of this lab so far."""
+        """The study of all the experiments that `run` has been given so far."""
         return Study(self.design, self._records)
 
     def notify(self, notice: str) -> None:
-        """Tells a user who is watching the progress."""
+        """Prints a notice to stderr, if `progress` is on."""
         if self.progress:
             print(notice, file=sys.stderr)
 
@@ -96,7 +96,7 @@ class Lab:
         by_dataset = {cell.dataset: (experiment, cell) for experiment, cell in zip(experiments, cells, strict=True)}
         subjects = {name: experiment.subject(cell) for name, (experiment, cell) in by_dataset.items()}
         self._claim_folder()  # only now, so that a mistake leaves no folder behind
-        self._identify(experiments, cells)
+        self._assign_identities(experiments, cells)
         self.design.subjects |= subjects
         self.design.cells += cells
         if self.folder is not None:
@@ -115,30 +115,28 @@ class Lab:
     def _claim_folder(self) -> None:
         if self.folder is None or self._is_claimed:
             return
-        self._holding.enter_context(termination_as_interrupt())
-        self._holding.enter_context(self.folder.claimed(self.notify))
+        self._exit_stack.enter_context(termination_as_interrupt())
+        self._exit_stack.enter_context(self.folder.claimed(self.notify))
         self._records, self._is_claimed = self.folder.read_records(), True
         if self.folder.keep_old_design():
             kept = self.folder.path / OLD_DESIGN
             self.notify(f"The study here is in format 1, so its runs are not reused. It opens as {kept}. {OLD_SPLITS}")
 
-    def _identify(self, experiments: Sequence[Experiment], cells: list[Cell]) -> None:
-        """Gives each cell the identity of the stored runs that still hold, or else a new one."""
+    def _assign_identities(self, experiments: Sequence[Experiment], cells: list[Cell]) -> None:
+        """Gives each cell the identity of stored runs that can be reused, or else a new one."""
         keys = [self._key(experiment, cell) for experiment, cell in zip(experiments, cells, strict=True)]
-        taken = reuse.identities_by_key(self._records)
-        unknown = {key: index for index, key in enumerate(keys) if key not in self._identities}
+        taken = stored_runs.identities_by_key(self._records)
+        # For each key that this lab has not met yet, the index of one experiment that has it.
+        new_keys = {key: index for index, key in enumerate(keys) if key not in self._identities}
         stored = {
-            index: reuse.StoredRuns(experiments[index], cells[index].plans(), taken[key], self._records)
-            for key, index in unknown.items()
+            index: stored_runs.StoredRuns(experiments[index], cells[index].plans(), taken[key], self._records)
+            for key, index in new_keys.items()
         }
-        repeated: dict[int, dict[RunPlan, RunRecord]] = {index: {} for index in stored}
-        if tasks := [(index, plan) for index, runs in stored.items() for plan in runs.to_repeat()]:
-            self.notify(f"Checking the stored runs, by doing {len(tasks):,} of them again.")
-            for (index, plan), record in self._perform(experiments, tasks):
-                repeated[index][plan] = record
-        for key, index in unknown.items():
-            if (identity := stored[index].identity(repeated[index])) is None:
-                identity = reuse.new_identity(key, taken[key])
+        repeated = self._repeat_for_checking(experiments, stored)
+        for key, index in new_keys.items():
+            identity = stored[index].reusable_identity(repeated[index])
+            if identity is None:
+                identity = stored_runs.new_identity(key, taken[key])
                 for plan, record in repeated[index].items():
                     self._store(identity, plan, record)
                 if stored[index]:
@@ -147,28 +145,43 @@ class Lab:
         for cell, key in zip(cells, keys, strict=True):
             cell.identity = self._identities[key]
 
+    def _repeat_for_checking(
+        self, experiments: Sequence[Experiment], stored: dict[int, stored_runs.StoredRuns]
+    ) -> dict[int, dict[RunPlan, RunRecord]]:
+        """Performs some stored runs again. Both `stored` and the result are by the index of the experiment."""
+        repeated: dict[int, dict[RunPlan, RunRecord]] = {index: {} for index in stored}
+        tasks = [(index, plan) for index, runs in stored.items() for plan in runs.to_repeat()]
+        if tasks:
+            self.notify(f"Checking the stored runs, by doing {len(tasks):,} of them again.")
+            for (index, plan), record in self._perform(experiments, tasks):
+                repeated[index][plan] = record
+        return repeated
+
     def _key(self, experiment: Experiment, cell: Cell) -> str:
-        """Two experiments of this lab share a key, and so their runs, only if they hold the same code."""
-        alike = self._by_key.setdefault(cell.identity, [])
-        place = next((n for n, other in enumerate(alike) if reuse.hold_the_same_code(other, experiment)), len(alike))
-        if place == len(alike):
+        """A hash of the settings. Experiments with equal settings but different code objects get different keys."""
+        alike = self._by_settings.setdefault(cell.identity, [])
+        matches = (n for n, other in enumerate(alike) if stored_runs.have_the_same_code(other, experiment))
+        number = next(matches, len(alike))
+        if number == len(alike):
             alike.append(experiment)
-        return digest(cell.identity, place, self.folder and reuse.stand_in_behaviour(experiment))[:24]
+        behaviour = None if self.folder is None else stored_runs.behaviour_hash(experiment)
+        return digest(cell.identity, number, behaviour)[:24]
 
     def _perform_missing(self, experiments: Sequence[Experiment], cells: list[Cell]) -> None:
-        # First runs first: an interrupted study is then balanced, and the time left is soon a fair estimate.
-        places = sorted((n, index, plan) for index, cell in enumerate(cells) for n, plan in enumerate(cell.plans()))
-        wanted = {(cells[index].identity, plan.seed): (index, plan) for _, index, plan in places}
+        # Every experiment's first run, then every second run: an interrupted study is then balanced, and the time
+        # left is soon a fair estimate.
+        in_order = sorted((n, index, plan) for index, cell in enumerate(cells) for n, plan in enumerate(cell.plans()))
+        wanted = {(cells[index].identity, plan.seed): (index, plan) for _, index, plan in in_order}
         tasks = [task for key, task in wanted.items() if key not in self._records or self._records[key].error]
-        if stored := len(wanted) - len(tasks):
-            self.notify(f"{counted(stored, 'run')} of {len(wanted):,} already stored.")
+        if len(tasks) < len(wanted):
+            self.notify(f"{counted(len(wanted) - len(tasks), 'run')} of {len(wanted):,} already stored.")
         if tasks:
             with closing(self._perform(experiments, tasks)) as finished:
                 for (index, plan), record in finished:
                     self._store(cells[index].identity, plan, record)
 
     def _perform(self, experiments: Sequence[Experiment], tasks: list[Task]) -> Finished:
-        work = perform_all(experiments, tasks, self.jobs, self.scheduler, self.notify, self._load_drawing)
+        work = perform_all(experiments, tasks, self.jobs, self.scheduler, self.notify, self._import_matplotlib)
         with (
             closing(work) as finished,
             new_bar(total=len(tasks), unit="run", smoothing=0, dynamic_ncols=True, disable=not self.progress) as bar,
@@ -182,8 +195,8 @@ class Lab:
         if self.folder is not None:
             self.folder.append(identity, plan.seed, record)
 
-    def _load_drawing(self) -> None:
-        """Matplotlib takes a second to import, which need not come after the runs."""
+    def _import_matplotlib(self) -> None:
+        """Imports matplotlib while the workers run, which saves a second when the report is written."""
         if self.folder is not None:
             for module in ("metanet.study.comparison_report", "matplotlib.backends.backend_pdf"):
                 import_module(module)
@@ -201,10 +214,11 @@ def reproduce(
 ) -> tuple[Report, Study]:
     """Runs a registered study, and returns its report and its runs. The other arguments are those of `compare`."""
     settings.check("A study's name", name, "str")
-    conduct = registry.studies().factory(name)
-    command = shlex.join(["metanet", "reproduce", name, *["--full"] * bool(full), "--seed", str(seed), "-o", "study"])
+    run_study = registry.studies().factory(name)
+    flags = ["--full"] if full else []
+    command = shlex.join(["metanet", "reproduce", name, *flags, "--seed", str(seed), "-o", "study"])
     lab = Lab(command, folder=folder, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress)
     with lab:
-        report = conduct(lab, full)
+        report = run_study(lab, full)
         lab.publish(report)
     return report, lab.study

@@ -1,27 +1,31 @@
-"""What a study can be judged on, and how each such value is named and ordered.
+"""The values that a study can compare algorithms on: their names, formats and directions.
 
-A new kind of judged value needs a column in `RunRecord.scores`, a `Measure`, and a place in `candidate_columns`.
+To add one, store it in `RunRecord.scores`, describe it in `measure_of`, and list it in `candidate_columns`.
 """
 
 from dataclasses import dataclass
 
+from metanet.study.formats import number
 from metanet.study.records import Subject
-from metanet.study.wording import number
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A score of a model on rows. `is_share` if it runs from 0 to 1, so that it means the same on any data set.
+    """What a study knows about a metric. `scores.py` computes it.
 
-    With two classes, one that goes `by_class` needs rows of both, and one that is `of_positive` speaks of the second.
+    Attributes:
+        needs: The kind of data or loss that it applies to, in the words of an error message.
+        is_share: It runs from 0 to 1, so it can be compared across data sets.
+        needs_both_classes: With two classes, it is undefined on rows that are all of one.
+        uses_positive_class: With two classes, it depends on which is the positive one.
     """
 
     title: str
     needs: str
     maximize: bool = False
     is_share: bool = False
-    by_class: bool = False
-    of_positive: bool = False
+    needs_both_classes: bool = False
+    uses_positive_class: bool = False
 
 
 ANY_TABLE, CLASSES, TWO_CLASSES, NUMBERS = "a table", "classes", "two classes", "a regression"
@@ -30,11 +34,15 @@ COSTS, FUNCTION = "a cost matrix as the loss", "a function as the loss"
 METRICS = {
     "error": Metric("error", ANY_TABLE),
     "accuracy": Metric("accuracy", CLASSES, maximize=True, is_share=True),
-    "balanced_error": Metric("balanced error", CLASSES, is_share=True, by_class=True),
-    "f1": Metric("F1", CLASSES, maximize=True, is_share=True, by_class=True, of_positive=True),
-    "auc": Metric("AUC", CLASSES, maximize=True, is_share=True, by_class=True),
-    "sensitivity": Metric("sensitivity", TWO_CLASSES, maximize=True, is_share=True, by_class=True, of_positive=True),
-    "specificity": Metric("specificity", TWO_CLASSES, maximize=True, is_share=True, by_class=True, of_positive=True),
+    "balanced_error": Metric("balanced error", CLASSES, is_share=True, needs_both_classes=True),
+    "f1": Metric("F1", CLASSES, maximize=True, is_share=True, needs_both_classes=True, uses_positive_class=True),
+    "auc": Metric("AUC", CLASSES, maximize=True, is_share=True, needs_both_classes=True),
+    "sensitivity": Metric(
+        "sensitivity", TWO_CLASSES, maximize=True, is_share=True, needs_both_classes=True, uses_positive_class=True
+    ),
+    "specificity": Metric(
+        "specificity", TWO_CLASSES, maximize=True, is_share=True, needs_both_classes=True, uses_positive_class=True
+    ),
     "cost": Metric("cost", COSTS),
     "loss": Metric("loss", FUNCTION),
     "mae": Metric("MAE", NUMBERS),
@@ -45,7 +53,7 @@ METRICS = {
 
 @dataclass(frozen=True)
 class Measure:
-    """A column of `Study.runs` on one data set."""
+    """How a column of `Study.runs` is named, formatted and ranked on one data set."""
 
     column: str
     name: str
@@ -56,30 +64,33 @@ class Measure:
     @property
     def label(self) -> str:
         """For an axis or a heading, such as "test error (%)"."""
-        return self.name + " (%)" * self.percent
+        return f"{self.name} (%)" if self.percent else self.name
 
     @property
     def sign(self) -> int:
         """The factor that makes lower better."""
         return -1 if self.maximize else 1
 
-    def spell(self, value: float) -> str:
-        return f"{value:.3f}" if self.is_share else number(value) + "%" * self.percent
+    def format(self, value: float) -> str:
+        if self.is_share:
+            return f"{value:.3f}"
+        return f"{number(value)}%" if self.percent else number(value)
 
 
 def candidate_columns(subject: Subject, is_sweep: bool) -> list[str]:
-    """The first of these that has values is judged. A sweep leads to a choice, so test rows never judge it."""
+    """The columns to compare algorithms on, in order of preference. The first that has values is used."""
     if subject.objectives > 1:
         return ["hypervolume"]
-    held_out = [f"{rows}_{subject.metric}" for rows in ("test", "validation")[is_sweep:]]
-    return ["penalised", *held_out, "train_loss"]
+    # A sweep chooses a setting, and a choice made on the test rows would bias their score.
+    held_out = ["validation"] if is_sweep else ["test", "validation"]
+    return ["penalised", *(f"{rows}_{subject.metric}" for rows in held_out), "train_loss"]
 
 
 def measure_of(subject: Subject, column: str) -> Measure:
     rows, _, name = column.partition("_")
     if column == "hypervolume":
         return Measure(column, column, maximize=True, is_share=True)
-    if not subject.unit:
+    if not subject.is_table:
         noun = "score" if subject.maximize else "value"
         return Measure(column, f"{'best' if rows == 'train' else rows} {noun}", subject.maximize)
     if rows == "train":

@@ -10,7 +10,7 @@ ONE_SPLIT = "One split for every run, so the tests speak of that split alone."
 
 
 class RunRecord(msgspec.Struct, omit_defaults=True):
-    """One finished run, with every score in its own sign. If it failed, `error` says why."""
+    """One finished run. Scores are in the user's sign, not negated for minimizing. If it failed, `error` says why."""
 
     evaluations: Count | None = None
     seconds: Number = None
@@ -25,16 +25,16 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     weights: Count | None = None
     #: Further columns of `Study.runs`, such as "test_f1".
     scores: dict[str, Number] = {}
-    #: What the baseline scores on this run's split, in the judged columns.
+    #: What the baseline scores on this run's split, by the name of the column.
     baseline: dict[str, Number] = {}
-    #: The point whose value is `train_loss`, where the user's own code gave that value.
+    #: The best point, if the user's own code scored it. Scoring it again shows whether that code has changed.
     point: list[float] = []
     #: With several objectives, those of the run's front, signed so that lower is better.
     front: list[list[float]] = []
 
 
 class RunPlan(NamedTuple):
-    """What tells one run of an experiment from the others. `split` and `fold` are arguments of `Dataset.resample`."""
+    """One run's number, seed and split of the data. `split` and `fold` are arguments of `Dataset.resample`."""
 
     run: int
     seed: int
@@ -43,7 +43,10 @@ class RunPlan(NamedTuple):
 
 
 class Cell(msgspec.Struct, omit_defaults=True):
-    """The runs of one algorithm on one data set. `identity` and a seed name a stored run."""
+    """The stored form of an `Experiment`: one cell of the study's grid of algorithms by data sets.
+
+    Its runs are stored under its `identity` and their seeds; `stored_runs.py` explains identities.
+    """
 
     dataset: str
     algorithm: str
@@ -70,9 +73,10 @@ class Cell(msgspec.Struct, omit_defaults=True):
 
 
 class Subject(msgspec.Struct, omit_defaults=True):
-    """A data set or a problem. `unit` is that of its error: "%", "RMSE", or empty for a problem."""
+    """What is stored about a data set or a problem that the algorithms ran on."""
 
     description: str
+    #: Of its error: "%", "RMSE", or empty for a problem.
     unit: str = ""
     credit: str = ""
     metric: str = "error"
@@ -81,14 +85,19 @@ class Subject(msgspec.Struct, omit_defaults=True):
     objectives: Annotated[int, msgspec.Meta(ge=1)] = 1
     #: How the rows were split, in words.
     splitting: str = ""
-    #: Test rows for each row learnt from, where the runs have splits of their own.
+    #: The test rows divided by all other rows, for the corrected t-test. None if every run has the same split.
     test_ratio: Annotated[float, msgspec.Meta(ge=0)] | None = None
     in_time_order: bool = False
-    #: Of two classes, the one that F1 and sensitivity speak of.
+    #: The positive class, if there are two.
     positive: str = ""
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it is a data set or a network's problem, and not a plain function."""
+        return bool(self.unit)
 
-class Design(msgspec.Struct):
+
+class StudyDesign(msgspec.Struct):
     """The runs that the latest command asked for. A sweep's curves are drawn against `varied`."""
 
     command: str
@@ -99,9 +108,9 @@ class Design(msgspec.Struct):
     cells: list[Cell] = []
     also_varied: list[str] = []
     control: str = ""
-    #: What a reader must know to use `command`.
+    #: A caveat about `command`, printed below it.
     note: str = ""
 
 
-#: By a cell's identity and the run's seed.
+#: The stored runs, by their cell's identity and their seed.
 Records = dict[tuple[str, int], RunRecord]

@@ -14,9 +14,9 @@ import pandas as pd
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path, replacing
 from metanet.data.writing import write_csv
+from metanet.study.formats import counted, slug
 from metanet.study.results import Results
 from metanet.study.tables import ReportTable
-from metanet.study.wording import counted, slug
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ class Picture:
 
 @dataclass(eq=False)
 class Section:
-    """Its paragraphs, then its tables, then its pictures."""
+    """A titled part of a report. It shows its paragraphs first, then its tables, then its pictures."""
 
     title: str
     parts: Sequence[str | ReportTable | Picture]
@@ -60,8 +60,11 @@ class Report:
     def __str__(self) -> str:
         tables = [part for section in self.sections for part in section.parts if isinstance(part, ReportTable)]
         width = max(map(len, self.setup), default=0) + 1
-        head = "\n".join([self.title, *(f"  {name + ':':{width}} {fact}" for name, fact in self.setup.items())])
-        return "\n\n".join([head, *(f"{table.caption}\n\n{table}" for table in tables[:1]), "\n".join(self.verdict)])
+        facts = [f"  {name + ':':{width}} {fact}" for name, fact in self.setup.items()]
+        blocks = ["\n".join([self.title, *facts])]
+        if tables:
+            blocks += [tables[0].caption, str(tables[0])]
+        return "\n\n".join([*blocks, "\n".join(self.verdict)])
 
     def save(self, folder: PathLike, study: Results) -> None:
         """Writes `report.html`, with the command, failures and data of `study`, and the files it links to."""
@@ -88,7 +91,7 @@ class Report:
 
 
 def alerts(study: Results) -> list[str]:
-    """What a reader must know about runs that failed or never ended."""
+    """A warning if any runs failed, and another if any have not finished."""
     planned, failures = sum(len(cell.seeds) for cell in study.design.cells), study.failures
     found = []
     if len(failures):
@@ -109,7 +112,7 @@ def _failures(study: Results) -> list[Section]:
 
 
 class _Files:
-    """The tables and figures beside a report, under names that are safe on any system whatever users called things."""
+    """Writes a report's page, tables and figures, under file names that are unique and safe on any system."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -127,7 +130,7 @@ class _Files:
         return stem
 
     def add_picture(self, picture: Picture) -> tuple[str, str]:
-        """Its files' stem, and its SVG in base 64."""
+        """Writes it as SVG and PDF. Returns their path without the suffix, and the SVG in base 64 for the page."""
         import matplotlib
 
         stem, svg, pdf = self._stem("figures", picture.name), io.BytesIO(), io.BytesIO()
@@ -143,7 +146,7 @@ class _Files:
         return stem, base64.b64encode(svg.getvalue()).decode()
 
     def replace_page(self, page: str) -> None:
-        """Files that only the earlier page linked to go with it: they would pass for results of this study."""
+        """Also deletes the files that only the old page linked to, since they would pass for this study's results."""
         path = self.folder / "report.html"
         earlier = path.read_text("utf-8", errors="replace") if path.is_file() else ""
         self._write(path.name, page.encode())

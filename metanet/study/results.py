@@ -1,6 +1,7 @@
-"""A study's runs, and the numbers drawn from them."""
+"""`Results`: a study's table of runs, and the statistics computed from it."""
 
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,17 @@ from metanet.core.support.files import PathLike
 from metanet.data.writing import write_csv
 from metanet.study import statistics
 from metanet.study.measures import Measure, candidate_columns, measure_of
-from metanet.study.outcomes import hypervolumes, penalised
-from metanet.study.records import Design, Records
+from metanet.study.records import Cell, Records, RunPlan, RunRecord, StudyDesign
+from metanet.study.relative_scores import hypervolumes, penalised
 
 _NUMBERS = ["seconds", "train_loss", "validation_error", "test_error"]
 _COUNTS = ["evaluations", "fold", "split", "weights"]
+
+
+class _Run(NamedTuple):
+    cell: Cell
+    plan: RunPlan
+    record: RunRecord
 
 
 class Results:
@@ -26,37 +33,17 @@ class Results:
             the weights that did best on validation; `error` says why a run failed.
     """
 
-    def __init__(self, design: Design, records: Records) -> None:
+    def __init__(self, design: StudyDesign, records: Records) -> None:
         self.design = design
-        found = [
-            (cell, plan, records[cell.identity, plan.seed])
+        finished = [
+            _Run(cell, plan, records[cell.identity, plan.seed])
             for cell in design.cells
             for plan in cell.plans()
             if (cell.identity, plan.seed) in records
         ]
-        self._records = [record for *_, record in found]
-        columns = {name: [getattr(cell, name) for cell, *_ in found] for name in ("dataset", "algorithm")}
-        columns |= {name: [getattr(plan, name) for _, plan, _ in found] for name in ("run", "seed")}
-        for name in ("evaluations", *_NUMBERS, "error"):
-            columns[name] = [getattr(record, name) for record in self._records]
-        for name in ("stage", "series", "value"):
-            if any(getattr(cell, name) not in ("", None) for cell in design.cells):
-                columns[name] = [getattr(cell, name) for cell, *_ in found]
-        columns |= {name: [getattr(plan, name) for _, plan, _ in found] for name in ("fold", "split")}
-        columns["weights"] = [record.weights for record in self._records]
-        counts = {name: pd.array(columns[name], dtype="Int64") for name in _COUNTS}
-        runs = pd.DataFrame(columns | counts).astype(dict.fromkeys(_NUMBERS, "float64"))
-        scores = pd.DataFrame([record.scores for record in self._records], dtype=np.float64)
-        for more in (scores, pd.DataFrame([record.measures for record in self._records])):
-            runs = runs.join(more.drop(columns=runs.columns, errors="ignore"))
-        self.runs: pd.DataFrame = runs
-        for dataset, on in runs[runs.error == ""].groupby("dataset"):
-            subject = design.subjects[dataset]
-            if subject.objectives > 1:
-                fronts = [np.reshape(self._records[row].front, (-1, subject.objectives)) for row in on.index]
-                runs.loc[on.index, "hypervolume"] = hypervolumes(fronts)
-            elif "violation" in on and (on.violation > 0).any():
-                runs.loc[on.index, "penalised"] = penalised(on.train_loss, on.violation, subject.maximize)
+        self._records = [run.record for run in finished]
+        self.runs: pd.DataFrame = _table_of_runs(design, finished)
+        self._add_relative_scores()
 
     @property
     def datasets(self) -> list[str]:
@@ -72,8 +59,8 @@ class Results:
         return self.runs[self.runs.error != ""]
 
     def measure(self, dataset: str) -> str:
-        """The column of `runs` that judges a data set. A sweep leads to a choice, so there it is no test score."""
-        runs = self._on(dataset)
+        """The column of `runs` that algorithms are compared on, for a data set. In a sweep it is never a test score."""
+        runs = self._runs_on(dataset)
         columns = candidate_columns(self.design.subjects[dataset], bool(self.design.varied))
         return next((name for name in columns if name in runs and runs[name].notna().any()), columns[-1])
 
@@ -87,20 +74,21 @@ class Results:
         column = column or self.measure(dataset)
         if column not in self.runs:
             raise unknown_name("column", column, self.runs.columns)
-        scored = self._on(dataset).dropna(subset=column)
+        scored = self._runs_on(dataset).dropna(subset=column)
         return {name: runs[column].to_numpy(np.float64) for name, runs in scored.groupby("algorithm", sort=False)}
 
     def baseline(self, dataset: str) -> Values:
         """What the baseline scores on each split, in the data set's `measure`. Empty for a problem."""
-        column, runs = self.measure(dataset), self._on(dataset)
+        column, runs = self.measure(dataset), self._runs_on(dataset)
         scores = pd.Series([self._records[row].baseline.get(column) for row in runs.index], runs.index, np.float64)
-        return scores.groupby(self._splits(dataset)).first().dropna().to_numpy()
+        return scores.groupby(self._split_columns(dataset)).first().dropna().to_numpy()
 
     def curves(self, dataset: str) -> dict[str, list[Points]]:
         """Each algorithm's runs, as rows of evaluations, seconds, and the best loss and validation score so far."""
         found: dict[str, list[Points]] = {}
-        for row, algorithm in self._on(dataset).algorithm.items():
-            if (curve := self._records[row].curve) and self.design.subjects[dataset].objectives == 1:
+        for row, algorithm in self._runs_on(dataset).algorithm.items():
+            curve = self._records[row].curve
+            if curve and self.design.subjects[dataset].objectives == 1:
                 found.setdefault(algorithm, []).append(np.array(curve, dtype=np.float64))
         return found
 
@@ -136,7 +124,8 @@ class Results:
             return None
         measures = [self.described(name) for name in means.index]
         same_unit = len(set(measures)) == 1 and (measures[0].percent or measures[0].is_share)
-        means = means[[name for name in self.algorithms if name in means]].mul([each.sign for each in measures], axis=0)
+        means = means[[name for name in self.algorithms if name in means]]
+        means = means.mul([measure.sign for measure in measures], axis=0)  # so that lower is better
         return statistics.rank_across(means, same_unit, self.design.control)
 
     def leaders(self, dataset: str) -> list[str]:
@@ -163,23 +152,64 @@ class Results:
         ]
         write_csv(self.runs.drop(columns=lists), path)
 
+    def _add_relative_scores(self) -> None:
+        """Adds the columns "hypervolume" and "penalised", for the problems that need them."""
+        for dataset, runs in self.runs[self.runs.error == ""].groupby("dataset"):
+            subject = self.design.subjects[dataset]
+            if subject.objectives > 1:
+                fronts = [np.reshape(self._records[row].front, (-1, subject.objectives)) for row in runs.index]
+                self.runs.loc[runs.index, "hypervolume"] = hypervolumes(fronts)
+            elif "violation" in runs and (runs.violation > 0).any():
+                self.runs.loc[runs.index, "penalised"] = penalised(runs.train_loss, runs.violation, subject.maximize)
+
     def _pairs_on(self, dataset: str) -> pd.DataFrame:
         subject, measure, control = self.design.subjects[dataset], self.described(dataset), self.design.control
         samples = {name: measure.sign * scores for name, scores in self.samples(dataset).items()}
         if subject.test_ratio is None:
             pairs = statistics.pairwise(samples, control)
         else:
-            runs = self._on(dataset)
-            scores = (measure.sign * runs[measure.column]).groupby([*self._splits(dataset), runs.algorithm])
-            pairs = statistics.pairwise_on_splits(scores.mean().unstack()[list(samples)], subject.test_ratio, control)
+            runs = self._runs_on(dataset)
+            scores = (measure.sign * runs[measure.column]).groupby([*self._split_columns(dataset), runs.algorithm])
+            by_split = scores.mean().unstack()[list(samples)]
+            pairs = statistics.pairwise_on_splits(by_split, subject.test_ratio, control)
         return pairs.assign(difference=measure.sign * pairs.difference)
 
-    def _splits(self, dataset: str) -> list[pd.Series]:
-        """What tells each run's rows from another's. Repeats of a window of time have the same, and are one sample."""
-        runs = self._on(dataset)
-        return [runs.split.fillna(0) * (not self.design.subjects[dataset].in_time_order), runs.fold.fillna(0)]
+    def _split_columns(self, dataset: str) -> list[pd.Series]:
+        """The columns that group runs by their split of the data: the split's seed, and the fold."""
+        runs = self._runs_on(dataset)
+        seeds = runs.split.fillna(0)
+        if self.design.subjects[dataset].in_time_order:
+            seeds = 0 * seeds  # A window of time has the same rows for every seed, so its repeats are one sample.
+        return [seeds, runs.fold.fillna(0)]
 
-    def _on(self, dataset: str) -> pd.DataFrame:
+    def _runs_on(self, dataset: str) -> pd.DataFrame:
         if dataset not in self.design.subjects:
             raise unknown_name("data set", dataset, self.datasets)
         return self.runs[self.runs.dataset == dataset]
+
+
+def _table_of_runs(design: StudyDesign, finished: list[_Run]) -> pd.DataFrame:
+    cells = [run.cell for run in finished]
+    plans = [run.plan for run in finished]
+    records = [run.record for run in finished]
+    optional = [
+        name
+        for name in ("stage", "series", "value")
+        if any(getattr(cell, name) not in ("", None) for cell in design.cells)
+    ]
+    layout: list[tuple[list[Any], list[str]]] = [
+        (cells, ["dataset", "algorithm"]),
+        (plans, ["run", "seed"]),
+        (records, ["evaluations", *_NUMBERS, "error"]),
+        (cells, optional),
+        (plans, ["fold", "split"]),
+        (records, ["weights"]),
+    ]
+    columns = {name: [getattr(owner, name) for owner in owners] for owners, names in layout for name in names}
+    counts = {name: pd.array(columns[name], dtype="Int64") for name in _COUNTS}
+    runs = pd.DataFrame(columns | counts).astype(dict.fromkeys(_NUMBERS, "float64"))
+    scores = pd.DataFrame([record.scores for record in records], dtype=np.float64)
+    watched = pd.DataFrame([record.measures for record in records])
+    for more in (scores, watched):
+        runs = runs.join(more.drop(columns=runs.columns, errors="ignore"))
+    return runs

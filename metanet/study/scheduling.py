@@ -20,8 +20,8 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.garbage import collect_if_grown, collect_seldom
 from metanet.core.support.workers import usable_cores
 from metanet.study.experiment import Experiment
-from metanet.study.performing import failure, perform
 from metanet.study.records import RunPlan, RunRecord
+from metanet.study.single_run import failure, perform
 
 Task = tuple[int, RunPlan]  # which experiment, and which of its runs
 Finished = Generator[tuple[Task, RunRecord], None, None]

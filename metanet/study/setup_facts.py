@@ -1,54 +1,58 @@
-"""What a comparison ran, as a few short facts, and the short names that its report uses."""
+"""The set-up that heads a comparison's report, and the short names that the report gives to long specs."""
 
 import itertools
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
+from metanet.study.formats import counted, series
 from metanet.study.measures import METRICS
 from metanet.study.records import Cell, Subject
 from metanet.study.results import Results
-from metanet.study.wording import counted, series
 
 _LONGEST_SPEC = 28
 
 
 def short_names(study: Results) -> dict[str, str]:
     """A name such as "chain A" for each long spec."""
-    letters = (
-        "".join(each) for n in itertools.count(1) for each in itertools.product(string.ascii_uppercase, repeat=n)
-    )
-    taken = {_algorithm_of(label) for label in study.algorithms}
+    specs = dict.fromkeys(map(_spec_of, study.algorithms))
+    suffixes = _letters()
     short: dict[str, str] = {}
-    for spec in dict.fromkeys(map(_algorithm_of, study.algorithms)):
-        head, call, _ = spec.partition("(")
-        if len(spec) > _LONGEST_SPEC and call and head.isidentifier():
-            short[spec] = next(name for letter in letters if (name := f"{head} {letter}") not in taken)
+    for spec in specs:
+        algorithm, bracket, _ = spec.partition("(")
+        if len(spec) > _LONGEST_SPEC and bracket and algorithm.isidentifier():
+            names = (f"{algorithm} {suffix}" for suffix in suffixes)
+            short[spec] = next(name for name in names if name not in specs)
     return short
 
 
 def shortened(label: str, short: Mapping[str, str]) -> str:
-    """The values that a sweep adds in brackets stay."""
-    spec = _algorithm_of(label)
+    """The label with its spec replaced by the short name. Any values that a sweep added in brackets stay."""
+    spec = _spec_of(label)
     return short.get(spec, spec) + label[len(spec) :]
 
 
-def _algorithm_of(label: str) -> str:
+def _letters() -> Iterator[str]:
+    """A to Z, then AA, AB and so on."""
+    for length in itertools.count(1):
+        yield from map("".join, itertools.product(string.ascii_uppercase, repeat=length))
+
+
+def _spec_of(label: str) -> str:
     spec, bracket, _ = label.partition(") [")
     return f"{spec})" if bracket else label
 
 
 def setup_facts(study: Results, short: Mapping[str, str]) -> dict[str, str]:
+    """Each fact by its heading. Those that do not apply are left out."""
     design = study.design
     facts = {
-        "Network": _by_dataset(study, [(cell, cell.network) for cell in design.cells]),
-        "Loss": _by_dataset(study, [(cell, cell.loss) for cell in design.cells]),
-        "Positive class": _by_dataset(
-            study, [(cell, _positive(design.subjects[cell.dataset])) for cell in design.cells]
-        ),
-        "Budget": _by_dataset(study, [(cell, _budget(cell)) for cell in design.cells]),
-        "Runs": _by_dataset(study, [(cell, f"{len(cell.seeds):,} of each algorithm") for cell in design.cells]),
-        "Splits": _by_dataset(study, [(cell, design.subjects[cell.dataset].splitting) for cell in design.cells]),
+        "Network": _by_dataset(study, lambda cell: cell.network),
+        "Loss": _by_dataset(study, lambda cell: cell.loss),
+        "Positive class": _by_dataset(study, lambda cell: _positive(design.subjects[cell.dataset])),
+        "Budget": _by_dataset(study, _budget),
+        "Runs": _by_dataset(study, lambda cell: f"{len(cell.seeds):,} of each algorithm"),
+        "Splits": _by_dataset(study, lambda cell: design.subjects[cell.dataset].splitting),
         "Control": shortened(design.control, short),
         **{name: spec for spec, name in short.items()},
         "Command": design.command,
@@ -58,20 +62,27 @@ def setup_facts(study: Results, short: Mapping[str, str]) -> dict[str, str]:
 
 
 def _positive(subject: Subject) -> str:
-    is_named = subject.positive and METRICS[subject.metric].of_positive
+    is_named = subject.positive and METRICS[subject.metric].uses_positive_class
     return f"{subject.positive}, the second of the two unless --positive names the other" if is_named else ""
 
 
 def _budget(cell: Cell) -> str:
-    ends = [counted(cell.budget, "evaluation") if cell.budget else "", f"{cell.seconds:g} s" if cell.seconds else ""]
-    return " or ".join(filter(None, ends)) + " a run" if any(ends) else "what auto plans for the table"
+    limits = []
+    if cell.budget:
+        limits.append(counted(cell.budget, "evaluation"))
+    if cell.seconds:
+        limits.append(f"{cell.seconds:g} s")
+    return f"{' or '.join(limits)} a run" if limits else "what auto plans for the table"
 
 
-def _by_dataset(study: Results, facts: Iterable[tuple[Cell, str]]) -> str:
-    """Each fact once, with the data sets that it is true of, unless that is all of them."""
-    datasets: dict[str, dict[str, None]] = defaultdict(dict)
-    for cell, fact in facts:
-        if fact:
-            datasets[fact.removesuffix(".")][cell.dataset] = None
-    everywhere = len(study.datasets)
-    return "; ".join(fact + f" ({series(names)})" * (len(names) < everywhere) for fact, names in datasets.items())
+def _by_dataset(study: Results, fact_of: Callable[[Cell], str]) -> str:
+    """Each distinct fact, followed by the data sets that it is true of, unless that is all of them."""
+    datasets_by_fact: dict[str, dict[str, None]] = defaultdict(dict)
+    for cell in study.design.cells:
+        if fact := fact_of(cell):
+            datasets_by_fact[fact.removesuffix(".")][cell.dataset] = None
+    total = len(study.datasets)
+    return "; ".join(
+        fact if len(datasets) == total else f"{fact} ({series(datasets)})"
+        for fact, datasets in datasets_by_fact.items()
+    )

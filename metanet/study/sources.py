@@ -1,4 +1,4 @@
-"""Finding the data sets and problems that a study names."""
+"""Loads a study's sources: the data sets and problems that its algorithms run on."""
 
 import os
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from metanet.core.problems.problem import Problem
 from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.data.dataset import Dataset
 from metanet.data.loading import load_dataset
-from metanet.study.wording import printable
+from metanet.study.formats import printable
 
 
 def load_sources(data: Any, seed: int, columns: dict[str, Any]) -> dict[str, Dataset | Problem]:
@@ -21,11 +21,11 @@ def load_sources(data: Any, seed: int, columns: dict[str, Any]) -> dict[str, Dat
     named = list(data.items()) if isinstance(data, Mapping) else [(None, source) for source in _listed(data)]
     if not named:
         raise MetanetError("Name at least one data set or problem.")
-    # Named sets fix their own columns. With nothing else, they are left to say so.
-    has_table = not all(_is_ready(source) for _, source in named)
+    # `columns` are for the raw tables. If there are none, they go to every source, so that `load_dataset` refuses them.
+    has_raw_table = not all(_is_prepared(source) for _, source in named)
     loaded: dict[str, Dataset | Problem] = {}
     for given_name, source in named:
-        name, made = _load(source, seed, {} if has_table and _is_ready(source) else columns)
+        name, made = _load(source, seed, {} if has_raw_table and _is_prepared(source) else columns)
         name = printable(name if given_name is None else given_name)
         if name in loaded and _is_repeated(loaded[name], made, source):
             raise MetanetError(f"{name} is given twice, which would count it twice in the statistics.")
@@ -36,18 +36,23 @@ def load_sources(data: Any, seed: int, columns: dict[str, Any]) -> dict[str, Dat
 
 
 def unused_name(name: str, taken: Mapping[str, Any]) -> str:
-    return next(each for n in range(1, len(taken) + 2) if (each := name if n == 1 else f"{name} #{n}") not in taken)
+    """`name`, or if that is taken, "name #2", "name #3" and so on."""
+    unused, number = name, 1
+    while unused in taken:
+        number += 1
+        unused = f"{name} #{number}"
+    return unused
 
 
 def _is_repeated(earlier: Dataset | Problem, made: Dataset | Problem, source: Any) -> bool:
-    """Of two that have one name."""
+    """Whether two sources with the same name are the same source. `made` was loaded from `source`."""
     if isinstance(earlier, Dataset) and isinstance(made, Dataset):
         return earlier.fingerprint() == made.fingerprint()
     return earlier is made or _is_problem_spec(source)
 
 
 def _listed(data: Any) -> list[Any]:
-    """A tuple of arrays is one source, (X, y)."""
+    """The sources in `data`. A tuple of arrays is a single source, (X, y)."""
     several = isinstance(data, tuple) and all(isinstance(each, str | os.PathLike | Dataset | Problem) for each in data)
     return list(data) if several or isinstance(data, list) else [data]
 
@@ -60,7 +65,8 @@ def _is_file(source: str) -> bool:
     return os.path.exists(source)  # noqa: PTH110  (Path.exists raises for a name that is too long)
 
 
-def _is_ready(source: Any) -> bool:
+def _is_prepared(source: Any) -> bool:
+    """Whether it is a problem, or a data set whose columns are already decided."""
     if isinstance(source, str | os.PathLike):
         return source in registry.datasets() or _is_problem_spec(source) or Path(source).suffix.lower() == ".dt"
     return isinstance(adopted(source), Dataset | Problem)
@@ -69,17 +75,22 @@ def _is_ready(source: Any) -> bool:
 def _load(source: Any, seed: int, columns: dict[str, Any]) -> tuple[str, Dataset | Problem]:
     if _is_problem_spec(source):
         return spell_call(*specs.parse(source)), specs.get_problem(source)
-    if isinstance(source := adopted(source), Problem):
-        function = getattr(source, "function", type(source))
-        data = getattr(source, "data", source)
-        return getattr(data, "name", None) or getattr(function, "__name__", "problem").replace(
-            "<lambda>", "function"
-        ), source
+    source = adopted(source)
+    if isinstance(source, Problem):
+        return _name_of(source), source
     if callable(source):
         raise MetanetError("A function must be given as a problem: metanet.FunctionProblem(function, dim, bounds).")
-    if isinstance(source, str) and not _is_ready(source) and not _is_file(source):
+    if isinstance(source, str) and not _is_prepared(source) and not _is_file(source):
         name = source.partition("(")[0]
         if name.isidentifier() and (source == name or source.endswith(")")):
             raise unknown_name("data set, problem or file", name, [*registry.problems(), *registry.datasets()])
     data = load_dataset(source, seed=seed, **columns)
     return data.name, data
+
+
+def _name_of(problem: Problem) -> str:
+    """The name of its data set, or its own, or else that of its function or class."""
+    if name := getattr(getattr(problem, "data", problem), "name", None):
+        return name
+    function = getattr(problem, "function", type(problem))
+    return getattr(function, "__name__", "problem").replace("<lambda>", "function")

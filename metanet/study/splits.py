@@ -1,12 +1,12 @@
-"""Which split of a table each run gets. Every algorithm meets the same ones."""
+"""Which split of a table each run gets. Every algorithm gets the same splits."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 
 from metanet.core.support.fingerprints import digest
 from metanet.data.dataset import Dataset
+from metanet.study.formats import counted
 from metanet.study.records import ONE_SPLIT, RunPlan
-from metanet.study.wording import counted
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Splits:
         return self.repeats * (self.folds or 1)
 
     def seeds(self, seed: int) -> list[int]:
-        """The first is the study's own. Two studies share none, as they would with `seed + repeat`."""
+        """The seed of each repeat's split: the study's own, then hashes of it. `seed + 1` would be another study's."""
         later = (int(digest("split", seed, repeat)[:7], 16) for repeat in range(1, self.repeats))
         return [seed, *later] if self.resampled else []
 
@@ -42,7 +42,9 @@ class Splits:
         if self.folds is None:
             return f"{counted(self.repeats, 'split')}, one for each run, {data.splitting}"
         scheme = f"{self.folds} windows of time" if data.in_time_order else f"{self.folds}-fold cross-validation"
-        return f"{scheme}{f', {self.repeats} times' * (self.repeats > 1)}, {data.splitting}"
+        if self.repeats > 1:
+            scheme += f", {self.repeats} times"
+        return f"{scheme}, {data.splitting}"
 
 
 @lru_cache(maxsize=1)  # the algorithms take their turns on one split before the next is made

@@ -18,8 +18,8 @@ LEVEL = 0.05
 PAIR_COLUMNS = ["first", "second", "difference", "a12", "p", "p_holm", "better"]
 # Rank tests count every ordering of up to this many values. Past it, the normal approximation is close.
 _EXACT_UP_TO = 100
-# Scores that agree to this share are equal but for rounding error. A difference of two scores has lost some digits.
-_ROUNDING, _ROUNDING_OF_GAPS = 1e-12, 1e-9
+# The relative tolerances within which two scores are equal, and two differences of scores, which have lost digits.
+_ROUNDING, _ROUNDING_OF_DIFFERENCES = 1e-12, 1e-9
 
 
 def holm(p: ArrayLike) -> Values:
@@ -47,25 +47,25 @@ def anova(groups: list[ArrayLike]) -> float:
 
 
 def ranks_of(values: ArrayLike, tolerance: float = _ROUNDING) -> Values:
-    """From 1 for the lowest. Values that differ only by rounding error share their mean rank."""
+    """Ranks, from 1 for the lowest. Values that differ only by rounding error share their mean rank."""
     distinct, places = np.unique(np.asarray(values, dtype=np.float64), return_inverse=True)
     is_step = ~np.isclose(distinct[1:], distinct[:-1], rtol=tolerance, atol=0)
     return stats.rankdata(np.cumsum(np.append(0, is_step))[places])
 
 
-def corrected_t_test(gaps: Values, test_ratio: float) -> float:
+def corrected_t_test(differences: Values, test_ratio: float) -> float:
     """Nadeau and Bengio's p-value, for the differences between two algorithms on splits of one table.
 
     The splits share rows, so the variance of the mean does not vanish as more are drawn. `test_ratio` is the number
     of test rows for each row learnt from.
     """
-    count = len(gaps)
-    if count < 2 or not gaps.any():
+    count = len(differences)
+    if count < 2 or not differences.any():
         return 1.0
-    if np.ptp(gaps) <= _ROUNDING_OF_GAPS * np.abs(gaps).max():
+    if np.ptp(differences) <= _ROUNDING_OF_DIFFERENCES * np.abs(differences).max():
         return 2.0 ** (1 - count)  # no variance can be estimated, so only the signs count
-    gaps = gaps / np.abs(gaps).max()
-    t = gaps.mean() / math.sqrt((1 / count + test_ratio) * gaps.var(ddof=1))
+    differences = differences / np.abs(differences).max()
+    t = differences.mean() / math.sqrt((1 / count + test_ratio) * differences.var(ddof=1))
     return float(2 * stats.t.sf(abs(t), count - 1))
 
 
@@ -77,7 +77,7 @@ def rank_sum_test(first: Values, second: Values) -> tuple[float, float]:
     if n + m > _EXACT_UP_TO:
         p = float(np.nan_to_num(stats.mannwhitneyu(ranks[:n], ranks[n:]).pvalue, nan=1.0))
         return max(p, least_p(n, m)), a12
-    doubled = (2 * ranks).astype(int)
+    doubled = (2 * ranks).astype(int)  # Tied values have ranks that end in a half.
     size, observed = (n, doubled[:n].sum()) if n <= m else (m, doubled[n:].sum())
     # ways[k, s] counts the choices of k ranks that add up to s.
     ways = np.zeros((size + 1, 2 * size * (n + m) + 1))
@@ -87,23 +87,25 @@ def rank_sum_test(first: Values, second: Values) -> tuple[float, float]:
     return _both_tails(ways[size], observed, size * (n + m + 1)), a12
 
 
-def signed_rank_test(gaps: Values) -> tuple[float, float]:
+def signed_rank_test(differences: Values) -> tuple[float, float]:
     """Wilcoxon's p-value, exact with ties too, and the sum of the signed ranks. Zeros are left out."""
-    gaps = gaps[gaps != 0]
-    if not len(gaps):
+    differences = differences[differences != 0]
+    if not len(differences):
         return 1.0, 0.0
-    signed = np.sign(gaps) * ranks_of(np.abs(gaps), _ROUNDING_OF_GAPS)
-    if len(gaps) > _EXACT_UP_TO:
+    signed = np.sign(differences) * ranks_of(np.abs(differences), _ROUNDING_OF_DIFFERENCES)
+    if len(differences) > _EXACT_UP_TO:
         return float(stats.wilcoxon(signed).pvalue), signed.sum()
     doubled = (2 * np.abs(signed)).astype(int)
+    # ways[s] counts the subsets of the ranks that add up to s.
     ways = np.zeros(doubled.sum() + 1)
     ways[0] = 1
     for rank in doubled:
         ways[rank:] += ways[:-rank].copy()
-    return _both_tails(ways, doubled[gaps > 0].sum(), doubled.sum() / 2), signed.sum()
+    return _both_tails(ways, doubled[differences > 0].sum(), doubled.sum() / 2), signed.sum()
 
 
 def _both_tails(ways: Values, observed: float, centre: float) -> float:
+    """The share of all `ways` whose sum is at least as far from the `centre` as the observed one."""
     as_far = np.abs(np.arange(len(ways)) - centre) >= abs(observed - centre)
     return min(1.0, float(ways[as_far].sum() / ways.sum()))
 
@@ -114,18 +116,21 @@ def pairwise(samples: Mapping[str, Values], control: str = "") -> pd.DataFrame:
     for first, second in _pairs(samples, control):
         p, a12 = rank_sum_test(samples[first], samples[second])
         rows.append((first, second, samples[first].mean() - samples[second].mean(), a12, p, a12 > 0.5))
-    return _corrected(rows, PAIR_COLUMNS[:5])
+    return _with_holm(rows, PAIR_COLUMNS[:5])
 
 
 def pairwise_on_splits(scores: pd.DataFrame, test_ratio: float, control: str = "") -> pd.DataFrame:
     """The corrected t-test for each pair, from a row for each split. A pair uses the splits that both finished."""
     rows = []
     for first, second in _pairs(scores.columns, control):
-        gaps = _gaps(scores[first], scores[second])
-        gaps = gaps[~np.isnan(gaps)]
-        mean, a12 = (gaps.mean(), np.mean((1 - np.sign(gaps)) / 2)) if len(gaps) else (math.nan, math.nan)
-        rows.append((first, second, mean, a12, corrected_t_test(gaps, test_ratio), mean < 0))
-    return _corrected(rows, PAIR_COLUMNS[:5])
+        differences = _differences(scores[first], scores[second])
+        differences = differences[~np.isnan(differences)]
+        mean = a12 = math.nan
+        if len(differences):
+            mean = differences.mean()
+            a12 = np.mean((1 - np.sign(differences)) / 2)  # A win counts 1, and a tie a half.
+        rows.append((first, second, mean, a12, corrected_t_test(differences, test_ratio), mean < 0))
+    return _with_holm(rows, PAIR_COLUMNS[:5])
 
 
 def _pairs(names: Iterable[str], control: str) -> list[tuple[str, str]]:
@@ -135,22 +140,27 @@ def _pairs(names: Iterable[str], control: str) -> list[tuple[str, str]]:
     return [(control, other) for other in names if other != control and control in names]
 
 
-def _gaps(first: pd.Series, second: pd.Series) -> Values:
+def _differences(first: pd.Series, second: pd.Series) -> Values:
     a, b = first.to_numpy(np.float64), second.to_numpy(np.float64)
     return np.where(np.isclose(a, b, rtol=_ROUNDING, atol=0), 0, a - b)
 
 
-def _corrected(rows: list, columns: list[str]) -> pd.DataFrame:
-    """Each row ends with whether its test leans to `first`. `better` is None unless the test is significant."""
+def _with_holm(rows: list, columns: list[str]) -> pd.DataFrame:
+    """A table of tests, with Holm's p-values, and the `better` of each pair where the test is significant.
+
+    Each row holds the values of `columns`, followed by whether its test favours `first`.
+    """
     table = pd.DataFrame([row[:-1] for row in rows], columns=columns)
     table["p_holm"] = holm(table.p)
-    better = [(row[0] if row[-1] else row[1]) if p < LEVEL else None for row, p in zip(rows, table.p_holm, strict=True)]
+    favoured = [first if favours_first else second for first, second, *_, favours_first in rows]
+    better = [name if p < LEVEL else None for name, p in zip(favoured, table.p_holm, strict=True)]
     return table.assign(better=pd.Series(better, dtype=object))
 
 
 def least_p(n: int, m: int) -> float:
     """The p-value when all n runs of one algorithm beat all m of another."""
-    return min(1.0, (1 + (n == m)) / math.comb(n + m, n))
+    extreme_orderings = 2 if n == m else 1
+    return min(1.0, extreme_orderings / math.comb(n + m, n))
 
 
 def runs_needed(pairs: int) -> int:
@@ -182,17 +192,23 @@ class Ranking:
     def groups(self) -> list[tuple[int, int]]:
         """The longest stretches of `ranks`, as first and last positions, whose pairs were tested and do not differ."""
         names = list(self.ranks.index)
-        level = {frozenset((pair.first, pair.second)) for pair in self.pairs.itertuples() if not pair.differ}
-        splits = [(a, b) for a, b in itertools.combinations(range(len(names)), 2) if {names[a], names[b]} not in level]
-        ends = [
-            min((last for first, last in splits if first >= start), default=len(names)) - 1
-            for start in range(len(names))
-        ]
-        return [(start, end) for start, end in enumerate(ends) if end > start and (not start or end > ends[start - 1])]
+        alike = {frozenset((pair.first, pair.second)) for pair in self.pairs.itertuples() if not pair.differ}
+        groups: list[tuple[int, int]] = []
+        for start in range(len(names)):
+            end = start
+            while end + 1 < len(names) and all({name, names[end + 1]} in alike for name in names[start : end + 1]):
+                end += 1
+            is_within_previous = bool(groups) and end <= groups[-1][1]
+            if end > start and not is_within_previous:
+                groups.append((start, end))
+        return groups
 
 
 def rank_across(means: pd.DataFrame, same_unit: bool, control: str = "") -> Ranking:
-    """From mean scores, a row for each data set and a column for each algorithm."""
+    """Ranks algorithms by `means`, which has a row for each data set and a column for each algorithm.
+
+    Unless all data sets have the `same_unit`, the tests use relative differences.
+    """
     places = np.array([ranks_of(row) for row in means.to_numpy()])
     ranks = pd.Series(places.mean(axis=0), means.columns).sort_values(kind="stable")
     friedman = math.nan
@@ -200,10 +216,10 @@ def rank_across(means: pd.DataFrame, same_unit: bool, control: str = "") -> Rank
         friedman = float(stats.friedmanchisquare(*places.T).pvalue) if np.ptp(places) else 1.0
     rows = []
     for first, second in _pairs(ranks.index, control):
-        gaps = _gaps(means[first], means[second])
+        differences = _differences(means[first], means[second])
         if not same_unit:  # Wilcoxon's test ranks the sizes of differences, which must therefore be comparable
-            gaps = gaps / np.where(gaps == 0, 1, means[first].abs() + means[second].abs())
-        p, lean = signed_rank_test(gaps)
-        rows.append((first, second, p, lean < 0))
-    pairs = _corrected(rows, ["first", "second", "p"])
+            differences = differences / np.where(differences == 0, 1, means[first].abs() + means[second].abs())
+        p, rank_sum = signed_rank_test(differences)
+        rows.append((first, second, p, rank_sum < 0))
+    pairs = _with_holm(rows, ["first", "second", "p"])
     return Ranking(len(means), ranks, friedman, pairs.assign(differ=pairs.p_holm < LEVEL))

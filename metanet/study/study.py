@@ -38,7 +38,7 @@ class Study(Results):
 def load_study(folder: PathLike) -> Study:
     """The study that was last run in a folder, finished or not. Nothing is run, and no code is read from it.
 
-    `folder` may also be a design's file in one, such as `study-format-1.json`.
+    `folder` may also be the path of a design file in a study's folder, such as `study-format-1.json`.
     """
     path = local_path(folder)
     stored = StudyFolder(path.parent, path.name) if path.is_file() else StudyFolder(folder)

@@ -1,4 +1,4 @@
-"""A report's table, and how it is spelt as plain text and as LaTeX."""
+"""A report's table, and its formatting as plain text and as LaTeX."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from metanet.study.wording import MISSING, number, printable, slug
+from metanet.study.formats import MISSING, number, printable, slug
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -26,7 +26,8 @@ class ReportTable:
     Attributes:
         name: Names its files, and its label in LaTeX.
         bold: (row, column) positions.
-        formats: How the numbers of a column are spelt.
+        formats: By column, a function that turns a value into text.
+        folded: Collapsed on the HTML page until it is clicked.
         numbers: Goes into the CSV file in place of `frame`, if that holds text such as "1.87 (0.14)".
     """
 
@@ -53,12 +54,12 @@ class ReportTable:
 
     def rows(self) -> list[list[str]]:
         """The cells as they are shown."""
-        spellings = [self.formats.get(name, _spelled) for name in self.frame.columns]
+        formats = [self.formats.get(name, _default_format) for name in self.frame.columns]
         cells = self.frame.astype(object).to_numpy()
-        return [[printable(spell(cell)) for spell, cell in zip(spellings, row, strict=True)] for row in cells]
+        return [[printable(as_text(cell)) for as_text, cell in zip(formats, row, strict=True)] for row in cells]
 
     def numeric(self) -> list[bool]:
-        """Which columns are set to the right."""
+        """For each column, whether it holds only numbers, and so is aligned to the right."""
         rows = self.rows()
         return [all(_NUMERIC.fullmatch(row[column]) for row in rows) for column in range(self.frame.shape[1])]
 
@@ -66,27 +67,44 @@ class ReportTable:
         """A `table` for the booktabs and graphicx packages, labelled "tab:" and `label`, or else its name."""
 
         def line(row: int, cells: list[str]) -> str:
-            texts = enumerate(cell.translate(_LATEX) for cell in cells)
-            return " & ".join(rf"\textbf{{{text}}}" if (row, at) in self.bold else text for at, text in texts) + r" \\"
+            escaped = [cell.translate(_LATEX) for cell in cells]
+            texts = [rf"\textbf{{{text}}}" if (row, at) in self.bold else text for at, text in enumerate(escaped)]
+            return " & ".join(texts) + r" \\"
 
-        caption = printable(self.caption).translate(_LATEX)
-        columns = "".join(map(_latex_column, self.numeric(), zip(self.header(), *self.rows(), strict=True)))
-        opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-        opening += [rf"\label{{tab:{slug(label or self.name)}}}", _SHRINK_TO_FIT, rf"\begin{{tabular}}{{{columns}}}"]
-        body = [r"\toprule", line(-1, self.header()), r"\midrule", *(line(*row) for row in enumerate(self.rows()))]
-        return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
+        header, rows = self.header(), self.rows()
+        columns = "".join(map(_latex_column, self.numeric(), zip(header, *rows, strict=True)))
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{printable(self.caption).translate(_LATEX)}}}",
+            rf"\label{{tab:{slug(label or self.name)}}}",
+            _SHRINK_TO_FIT,
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(-1, header),
+            r"\midrule",
+            *(line(row, cells) for row, cells in enumerate(rows)),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
 
 
-#: What study plugins import from `metanet.study`, where no other table could be meant.
+#: The name under which study plugins import it from `metanet.study`.
 Table = ReportTable
 
 
 def _latex_column(numeric: bool, cells: tuple[str, ...]) -> str:
-    """Sentences are wrapped, or the table would have to shrink too far."""
-    return "r" if numeric else r"p{0.55\linewidth}" if max(map(len, cells)) > 40 else "l"
+    """A column's alignment. Long text is wrapped, or the table would have to shrink too far."""
+    if numeric:
+        return "r"
+    return r"p{0.55\linewidth}" if max(map(len, cells)) > 40 else "l"
 
 
-def _spelled(cell: Any) -> str:
+def _default_format(cell: Any) -> str:
     if cell is None or cell is pd.NA:
         return MISSING
-    return number(cell) if isinstance(cell, float) else f"{cell:,}" if type(cell) is int else str(cell)
+    if isinstance(cell, float):
+        return number(cell)
+    return f"{cell:,}" if type(cell) is int else str(cell)

@@ -150,7 +150,7 @@ class TrainingBudget(ExitStack):
         if not _has_users_loss(problem):
             return True
         # The user may have edited their loss since the checkpoint was written.
-        stored_value = self._finished_fits.get(f"{name}.value", [])
+        stored_value: Any = self._finished_fits.get(f"{name}.value", [])
         return np.array_equal(problem.evaluate(self._finished_fits[name]), stored_value)
 
     def _store(self, name: str, problem: Problem, best: Vector) -> None:

@@ -49,6 +49,7 @@ def model_with_report(outcome: Outcome, request: Request) -> Model:
     data = request.data
     model = Model(outcome.networks, data.encoding, history=outcome.history)
     score = Score(outcome.problem.objective, data)
+    predicted: np.ndarray
     if data.encoding.classes:
         predicted = model.winners(data.test.x if len(data.test) else data.train.x)
     else:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from metanet import FunctionProblem, MetanetError, compare
-from metanet.study.outcomes import hypervolumes, penalised
+from metanet.study.relative_scores import hypervolumes, penalised
 from metanet.study.study import load_study
 
 

@@ -93,7 +93,7 @@ class FlashFitter(DiscreteFitter):
             for steps_left in reversed(range(_SHRINKING_STEPS)):
                 smaller = self._shrink(candidate, draft, max(1, steps_left))
                 draft = self._retrain(candidate, weighted, smaller)
-            climb = self._round_gradually(candidate, weighted, self._shrink_to_fit(candidate, draft))
+            climb = self._quantize_gradually(candidate, weighted, self._shrink_to_fit(candidate, draft))
         except BaseException:
             if self.latest is None:  # A run that is cut short still ends with a network that fits.
                 quantizer = self._quantizer(self._shrink_to_fit(candidate, draft))
@@ -147,7 +147,7 @@ class FlashFitter(DiscreteFitter):
         weights = self._run_lbfgs(candidate, problem, x0, candidate.iterations)
         return draft.with_weights(for_raw_inputs(shape, weights, centre, scale))
 
-    def _round_gradually(self, candidate: FlashCandidate, rows: Rows, draft: Draft) -> Climb:
+    def _quantize_gradually(self, candidate: FlashCandidate, rows: Rows, draft: Draft) -> Climb:
         """Freezes the weights at their codes in stages. After each, the rest retrain to make up for it."""
         shape, quantizer = draft.network.architecture, self._quantizer(draft)
         self.budget.spend(Cost(work=2 * _overhead(shape, len(draft.rows))))

@@ -17,9 +17,9 @@ from metanet.network.model import Model
 from metanet.network.problem import NeuralNetProblem
 from metanet.study import scores
 from metanet.study.experiment import Experiment, sign_of
+from metanet.study.formats import printable
 from metanet.study.records import Number, RunPlan, RunRecord
 from metanet.study.selection import Selection
-from metanet.study.wording import printable
 from metanet.training.train import train
 
 # A curve keeps one row each time that the evaluations grow by this factor.
@@ -28,7 +28,7 @@ _LONGEST_STORED_POINT = 10_000
 
 
 def perform(experiment: Experiment, plan: RunPlan) -> RunRecord:
-    """A failure is recorded too."""
+    """Performs the run. An error in it does not raise: it is returned in the record."""
     optimizer = experiment.optimizer
     try:
         with serial_blas(), warnings.catch_warnings():
@@ -47,15 +47,15 @@ def failure(cause: str) -> RunRecord:
 def _minimize(experiment: Experiment, optimizer: Optimizer, plan: RunPlan) -> RunRecord:
     problem = experiment.problem(plan)
     watcher = None if experiment.watcher is None else experiment.watcher(problem, experiment.budget)
-    selection = Selection(problem, experiment.judged) if isinstance(problem, NeuralNetProblem) else None
+    selection = Selection(problem, experiment.effective_metric) if isinstance(problem, NeuralNetProblem) else None
 
-    def look(progress: Progress) -> object:
+    def on_progress(progress: Progress) -> object:
         if selection is not None:
             selection(progress)
         return None if watcher is None else watcher(progress)
 
     limits: dict[str, Any] = {"budget": experiment.budget, "seconds": experiment.seconds}
-    result = minimize(problem, optimizer, seed=plan.seed, callback=look, **limits)
+    result = minimize(problem, optimizer, seed=plan.seed, callback=on_progress, **limits)
     sign = sign_of(problem)
     record = RunRecord(result.evaluations, result.seconds, weights=problem.dim)
     if result.front is not None:
@@ -71,38 +71,45 @@ def _minimize(experiment: Experiment, optimizer: Optimizer, plan: RunPlan) -> Ru
         record.validation_error = _finite(validation[-1])
     else:
         chosen, validation = selection.conclude(result)
-        _score(record, problem.model(chosen), selection.problem, experiment.judged, ("validation", "test"))
+        _score(record, problem.model(chosen), selection.problem, experiment.effective_metric, ("validation", "test"))
     record.curve = _curve(result, sign, validation)
+    # The point is kept so that a later command can tell whether the user has edited their function.
     is_users_code = selection is None or selection.problem.objective.function is not None
-    # Without its key, a point would not score the same again. Such a run repeats exactly, which is check enough.
+    # Without its noise key, a point would not score the same again. Such a run repeats exactly, which is check enough.
     can_rescore = record.train_loss is not None and not problem.takes_key
     if is_users_code and can_rescore and problem.dim <= _LONGEST_STORED_POINT and np.isfinite(result.x).all():
         record.point = result.x.tolist()
-    for name, value in ({} if watcher is None else watcher.measures()).items():
-        record.measures[name] = [*map(_finite, value)] if isinstance(value, list) else _finite(value)
+    if watcher is not None:
+        for name, value in watcher.measures().items():
+            record.measures[name] = [*map(_finite, value)] if isinstance(value, list) else _finite(value)
     return record
 
 
 def _train(experiment: Experiment, plan: RunPlan) -> RunRecord:
-    """`auto` learns from the validation rows too, except in a sweep, which those rows must judge."""
+    """A run of `auto`. It trains on the validation rows too, except in a sweep, which is judged on them."""
     problem = experiment.problem(plan)
     assert isinstance(problem, NeuralNetProblem)
-    data, held_out = problem.data, ("validation", "test") if experiment.is_sweep else ("test",)
+    data = problem.data
+    held_out = ("validation", "test") if experiment.is_sweep else ("test",)
     if experiment.is_sweep:
         data = replace(data, validation=data.validation.take(slice(0, 0)))
     model = train(data, budget=experiment.budget, seconds=experiment.seconds, seed=plan.seed, **experiment.network)
     report = model.report
     record = RunRecord(int(report["evaluations"]), float(report["seconds"]), _finite(report["train"]["loss"]))
     record.weights = int(report["weights"])
-    record.measures |= {} if model.flash is None else {"flash": model.flash}
-    _score(record, model, problem, experiment.judged, held_out)
+    if model.flash is not None:
+        record.measures["flash"] = model.flash
+    _score(record, model, problem, experiment.effective_metric, held_out)
     return record
 
 
 def _score(record: RunRecord, model: Model, problem: NeuralNetProblem, metric: str, held_out: tuple[str, ...]) -> None:
+    """Adds to `record` what the model and the baseline score on each of the `held_out` splits."""
     data, objective = problem.data, problem.objective
     for rows in held_out:
-        if not len(split := getattr(data, rows)) or (split.weight is not None and not split.weight.any()):
+        split = getattr(data, rows)
+        is_weightless = split.weight is not None and not split.weight.any()
+        if not len(split) or is_weightless:
             continue
         names = scores.applicable(objective) if rows == "test" else {"error", metric}
         found = scores.model_predictions(model, split, objective).scores(names)
@@ -117,7 +124,10 @@ def _finite(value: Any) -> Number:
 
 
 def _curve(result: Result, sign: float, validation: Values) -> list[tuple[int, float, Number, Number]]:
-    """Which rows are kept does not depend on where the run ends, so two runs of one seed can be compared."""
+    """The history, thinned to steps of equal ratio, and its last row.
+
+    The steps do not depend on where the run ends, so two runs of one seed can be compared row by row.
+    """
     rows = result.rows
     steps = np.floor(np.log([row[0] for row in rows]) / math.log(_CURVE_STEP))
     kept = sorted({*np.unique(steps, return_index=True)[1], len(rows) - 1})

@@ -1,4 +1,4 @@
-"""Numbers, lists and names as they are written for a reader."""
+"""Formats numbers, lists and names for reports and messages."""
 
 import math
 import re
@@ -26,15 +26,15 @@ def number(value: Any) -> str:
 
 def mean_and_sd(values: ArrayLike, decimals: int | None = None) -> str:
     """Such as "1.87 (0.14)", with the sample's standard deviation."""
-    spell = number if decimals is None else f"{{:.{decimals}f}}".format
+    as_text = number if decimals is None else f"{{:.{decimals}f}}".format
     sample = np.asarray(values, dtype=np.float64)
     sample = sample[~np.isnan(sample)]
     if len(sample) < 2:
-        return spell(sample[0]) if len(sample) else MISSING
+        return as_text(sample[0]) if len(sample) else MISSING
     mean, sd = sample.mean(), sample.std(ddof=1)
     if decimals is None and 1 <= abs(mean) < 1e5:
         return f"{mean:.2f} ({sd:.2f})"
-    return f"{spell(mean)} ({spell(sd)})"
+    return f"{as_text(mean)} ({as_text(sd)})"
 
 
 def p_value(p: float) -> str:
@@ -54,4 +54,5 @@ def slug(name: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Such as "1 run" or "1,200 runs"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
