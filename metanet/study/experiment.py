@@ -180,7 +180,7 @@ class Experiment:
     def _table_subject(self, whole: Dataset, plans: list[RunPlan]) -> Subject:
         """Makes the first and the last split, so that a table too small for them is refused before any run."""
         last = self.splits.rows(whole, plans[-1])
-        first = self.splits.rows(whole, plans[0])  # Made second, so that it is still cached for the first run.
+        first = self.splits.rows(whole, plans[0])
         classes, resampled = whole.encoding.classes, self.splits.resampled
         if len(classes) == 2 and METRICS[self.effective_metric].needs_both_classes and resampled:
             self._require_both_classes(whole, plans)

@@ -83,6 +83,7 @@ def own_metric(objective: Objective) -> str:
 
 
 def applicable(objective: Objective) -> list[str]:
+    """The names of the metrics that can score a network with this loss and these classes."""
     has = {
         measures.ANY_TABLE: True,
         measures.CLASSES: objective.classes > 0,
@@ -97,7 +98,8 @@ def applicable(objective: Objective) -> list[str]:
 def require_applicable(metric: str, objective: Objective) -> None:
     if metric not in METRICS:
         raise unknown_name("metric", metric, METRICS)
-    if metric not in (choices := applicable(objective)):
+    choices = applicable(objective)
+    if metric not in choices:
         raise MetanetError(f"the metric {metric} needs {METRICS[metric].needs}. Choose from: {', '.join(choices)}.")
 
 

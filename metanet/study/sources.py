@@ -90,7 +90,9 @@ def _load(source: Any, seed: int, columns: dict[str, Any]) -> tuple[str, Dataset
 
 def _name_of(problem: Problem) -> str:
     """The name of its data set, or its own, or else that of its function or class."""
-    if name := getattr(getattr(problem, "data", problem), "name", None):
+    owner = getattr(problem, "data", problem)
+    name = getattr(owner, "name", None)
+    if name:
         return name
     function = getattr(problem, "function", type(problem))
     return getattr(function, "__name__", "problem").replace("<lambda>", "function")
