@@ -18,11 +18,13 @@ from metanet.data.encoding.inputs import SparseInputs
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import OUTPUTS, Array, Network
 from metanet.network.integer import IntegerNetwork
+from metanet.network.metrics import Predictions
 from metanet.network.model_file import read_model, write_model
 from metanet.network.packing import flash_bytes
 
 # Few enough rows that a layer's activations stay in the processor's cache.
 _BLOCK, _BLOCK_CELLS = 2048, 2**19
+# The fewest blocks that are worth sharing among threads.
 _WORTH_THREADS = 32
 
 
@@ -59,7 +61,8 @@ class Model:
 
     def __repr__(self) -> str:
         shapes = ", ".join(dict.fromkeys(str(network.architecture) for network in self.networks))
-        return f"<Model: {self.task}, {len(self.networks)} network{'s' * (len(self.networks) > 1)} of {shapes}>"
+        noun = "network" if len(self.networks) == 1 else "networks"
+        return f"<Model: {self.task}, {len(self.networks)} {noun} of {shapes}>"
 
     @property
     def task(self) -> str:
@@ -75,11 +78,13 @@ class Model:
     @property
     def flash(self) -> int | None:
         """The bytes that an integer model's `predict` takes on a Cortex-M0, with its weights. None for other models."""
-        return flash_bytes(network) if isinstance(network := self.networks[0], IntegerNetwork) else None
+        network = self.networks[0]
+        return flash_bytes(network) if isinstance(network, IntegerNetwork) else None
 
     def integer_inputs(self, rows: Any, *, encoding: str | None = None) -> NDArray[np.int16]:
         """What an integer model's `predict` in C takes for each of these rows: (rows, inputs that it reads)."""
-        if not isinstance(network := self.networks[0], IntegerNetwork):
+        network = self.networks[0]
+        if not isinstance(network, IntegerNetwork):
             raise MetanetError("Only a model trained with flash has integer inputs. This one takes those of `encode`.")
         x = self.encode(self.encoding.read(rows, encoding))
         return self._in_blocks(network.inputs, x, len(network.inputs.places)).astype(np.int16)
@@ -131,7 +136,11 @@ class Model:
     def outputs(self, x: ArrayLike) -> Array:
         """Class probabilities, or standardised regression outputs, for encoded inputs (rows, inputs)."""
         member = _probabilities if self.encoding.classes else Network.__call__
-        return self._in_blocks(lambda block: sum(member(net, block) for net in self.networks) / len(self.networks), x)
+
+        def mean_output(block: Array) -> Any:
+            return sum(member(network, block) for network in self.networks) / len(self.networks)
+
+        return self._in_blocks(mean_output, x)
 
     def evaluate(self, split: Split) -> dict[str, float]:
         """`error_pct`, or `rmse` and `r2` in the user's units, on an encoded split. NaN if it has no rows.
@@ -140,7 +149,7 @@ class Model:
         """
         _require_split(split)
         predicted = self.winners(split.x) if self.encoding.classes else self.outputs(split.x)
-        return split_scores(predicted, split, self.encoding)
+        return Predictions.on(split, predicted, self.encoding).summary()
 
     def confusion(self, split: Split) -> pd.DataFrame:
         """Counts of an encoded split's rows, with the true classes down and the predicted ones across."""
@@ -174,6 +183,7 @@ class Model:
         return self._in_blocks(self.networks[0].sums, x)
 
     def _in_blocks(self, function: Callable[[Array], Any], x: Any, width: int | None = None) -> Array:
+        """Applies `function` to blocks of rows, in float64. It gives `width` columns, by default the outputs."""
         x = x if isinstance(x, SparseInputs) else np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.encoding.inputs:
             raise MetanetError(f"Encoded inputs must have the shape (rows, {self.encoding.inputs}); got {x.shape}.")
@@ -199,21 +209,6 @@ class Model:
 def load_model(path: PathLike) -> Model:
     """Opens a model that `Model.save` wrote. Nothing in the file is executed."""
     return read_model(path, Model)
-
-
-def split_scores(predicted: NDArray[Any], split: Split, encoding: Encoding) -> dict[str, float]:
-    """As `Model.evaluate`, for any classes or standardised outputs given to a split's rows."""
-
-    def mean(values: NDArray[Any]) -> Any:
-        return np.average(values, axis=0, weights=split.weight) if len(split) else np.float64("nan")
-
-    if encoding.classes:
-        return {"error_pct": 100 * float(mean((predicted != split.y).astype(np.float64)))}
-    y = split.y.astype(np.float64)
-    error, variance = mean((predicted - y) ** 2), mean((y - mean(y)) ** 2)
-    # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
-    r2 = np.where(variance < 1e-24, error == 0, 1 - error / np.maximum(variance, 1e-24))
-    return {"rmse": float(np.sqrt(np.mean(error * encoding.target_scale**2))), "r2": float(r2.mean())}
 
 
 def _require_split(split: object) -> None:

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,11 @@ from metanet.cli import main
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.data.encoding.inputs import SparseInputs
 from metanet.network.packing import code_lengths
+from metanet.training.budget import TrainingBudget
+from metanet.training.flash.climb import Climb
 from metanet.training.flash.draft import Draft
-from metanet.training.flash.scales import Rounding
-from metanet.training.flash.search import Climb
+from metanet.training.flash.quantizer import Quantizer
 from metanet.training.flash.shrinking import shrunk
-from metanet.training.ledger import Ledger
 
 QUICK = {"budget": 8_000, "seed": 0}
 
@@ -109,7 +110,7 @@ def test_the_users_own_loss_moves_the_threshold(make_data):
 
 def test_a_wide_table_of_categories_is_read_in_part(monkeypatch):
     monkeypatch.setattr("metanet.data.encoding.inputs._LARGE_BYTES", 1000)
-    monkeypatch.setattr("metanet.training.flash.fitting._MOST_INPUTS", 20)
+    monkeypatch.setattr("metanet.training.flash.fitter._MOST_INPUTS", 20)
     rng = np.random.default_rng(0)
     table = pd.DataFrame({name: rng.choice([*"abcdefghijkl"], 600) for name in "pqrs"})
     data = metanet.load_dataset(table.assign(y=table["r"].isin(["a", "b", "c"])), seed=0)
@@ -127,15 +128,15 @@ def test_any_limit_ends_with_a_network_that_fits(rings, limit):
 
 
 def test_an_interrupted_run_has_a_model_and_resumes_to_the_same_one(rings, tmp_path, monkeypatch):
-    options, count = {"flash": 300, **QUICK}, Ledger.count
+    options, spend = {"flash": 300, **QUICK}, TrainingBudget.spend
 
-    def interrupted(ledger, *spent):
-        count(ledger, *spent)
-        if ledger.evaluations > 700:
+    def interrupted(budget, cost):
+        spend(budget, cost)
+        if budget.evaluations > 700:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
-        patch.setattr(Ledger, "count", interrupted)
+        patch.setattr(TrainingBudget, "spend", interrupted)
         metanet.train(rings, checkpoint=tmp_path / "c", **options)
     assert caught.value.model.flash <= 300
     with pytest.raises(MetanetError, match="network or loss"):
@@ -166,24 +167,58 @@ def random_draft(data, hidden, seed):
     return Draft(network, np.arange(data.inputs), data.train)
 
 
-@given(st.sampled_from([0, 3]), st.sampled_from([(), (4,), (3, 3)]), st.floats(1, 12), st.integers(0, 99))
-def test_the_search_keeps_within_its_bits_and_scores_the_network_that_runs(make_data, classes, hidden, bits, seed):
-    data = make_data(classes, rows=30, weighted=True)
+def random_climb(data, hidden, bits_each, seed):
     draft = random_draft(data, hidden, seed)
-    rounding = Rounding(draft, int(bits * draft.network.architecture.dim), None)
-    climb = Climb(rounding.network(rounding.codes(rounding.weights), data.inputs), rounding, np.zeros_like)
+    quantizer = Quantizer(draft, int(bits_each * draft.network.architecture.dim), None)
+    return Climb(quantizer.network(quantizer.codes(quantizer.weights), data.inputs), quantizer, np.zeros_like)
+
+
+def summed_loss(network, rows):
+    if rows.y.ndim == 1:
+        return metrics.log_loss(rows.y, network(rows.x), sample_weight=rows.weight, normalize=False, labels=[0, 1, 2])
+    return ((network(rows.x) - rows.y) ** 2).sum(axis=1) @ rows.weight
+
+
+CLASSES, HIDDEN, SEEDS = st.sampled_from([0, 3]), st.sampled_from([(), (4,), (3, 3)]), st.integers(0, 99)
+
+
+@given(CLASSES, HIDDEN, st.floats(1, 12), SEEDS)
+def test_the_climb_keeps_within_its_bits_and_scores_the_network_that_runs(make_data, classes, hidden, bits, seed):
+    data = make_data(classes, rows=30, weighted=True)
+    climb = random_climb(data, hidden, bits, seed)
+    states = [(climb.codes.copy(), climb.value) for _ in climb.moves()]
+    states.append((climb.codes, climb.value))
+    assert climb.value == pytest.approx(summed_loss(climb.network, data.train), rel=1e-5)
+    assert max(code_lengths(codes).sum() for codes, _ in states) <= climb.quantizer.total_bits
+    for (old_codes, old_loss), (codes, loss) in pairwise(states):
+        frees_bits = code_lengths(codes).sum() < code_lengths(old_codes).sum()
+        assert np.array_equal(codes, old_codes) or loss < old_loss or frees_bits
+
+
+@given(CLASSES, HIDDEN, st.floats(1, 12), SEEDS)
+def test_the_climb_gains_if_a_move_in_the_output_layer_would(make_data, classes, hidden, bits, seed):
+    data = make_data(classes, rows=30, weighted=True)
+    climb = random_climb(data, hidden, bits, seed)
+    # Without curvature every downhill move is tried. The loss is convex in the output layer, so none there is missed.
+    climb.quantizer.curvature = np.zeros(len(climb.codes))
+    start, before = climb.start, climb.value
+    steps = np.eye(len(climb.codes))[start.architecture.layer_slices[-1]]
+    neighbours = [
+        replace(start, weights=codes)
+        for codes in start.weights + np.vstack([steps, -steps])
+        if code_lengths(codes).sum() <= climb.quantizer.total_bits
+    ]
+    can_gain = any(summed_loss(network, data.train) < before * (1 - 1e-5) for network in neighbours)
+    list(climb.moves())
+    assert climb.value < before if can_gain else climb.value <= before
+
+
+@given(CLASSES, HIDDEN, st.floats(9, 12), SEEDS)
+def test_with_ample_bits_the_quadratic_model_finds_a_gain(make_data, classes, hidden, bits, seed):
+    climb = random_climb(make_data(classes, rows=30, weighted=True), hidden, bits, seed)
     before = climb.value
-    list(zip(range(150), climb.moves(), strict=False))
-    network, y = climb.network, data.train.y
-    if classes:
-        loss = metrics.log_loss(
-            y, network(data.train.x), sample_weight=data.train.weight, normalize=False, labels=[0, 1, 2]
-        )
-    else:
-        loss = ((network(data.train.x) - y) ** 2).sum(axis=1) @ data.train.weight
-    assert climb.value == pytest.approx(loss, rel=1e-5)
-    assert code_lengths(network.weights).sum() <= rounding.room
-    assert climb.value < before or bits < 9  # with fewer, every good move may need bits that are not there
+    list(islice(climb.moves(), 150))
+    assert climb.value < before
 
 
 def test_shrinking_hands_a_copys_work_to_the_original(make_data):
