@@ -1,7 +1,6 @@
 """`evolve`: from a task to a policy, with its reward on unseen episodes."""
 
 import math
-import signal
 import warnings
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
@@ -18,6 +17,7 @@ from metanet.core.running.result import Progress, Result
 from metanet.core.running.run import minimize
 from metanet.core.support import limits, settings
 from metanet.core.support.files import PathLike, require_writable
+from metanet.core.support.processes import process_executor
 from metanet.core.support.workers import Workers
 from metanet.network.architecture import Hidden
 
@@ -77,7 +77,7 @@ def evolve(
 
     with ExitStack() as stack:
         if executor is None and jobs > 1 and not problem.is_compiled:
-            executor = _processes(jobs, stack)
+            executor = stack.enter_context(process_executor(jobs))
         spread: dict[str, Any] = {"threads": jobs} if problem.is_compiled else {"executor": executor}
         stops: dict[str, Any] = {"budget": budget, "seconds": seconds, "callback": reached}
         if budget is None and seconds is None:
@@ -99,16 +99,6 @@ def evolve(
 
         plot_policy(problem, policy, plot)
     return policy
-
-
-def _processes(jobs: int, stack: ExitStack) -> Executor:
-    """Unlike Python's own pool, this needs no `__main__` guard. Idle workers end, so a killed run leaves none."""
-    import joblib  # noqa: F401  (waits for another thread's import of it, which the submodule's would not)
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(jobs, timeout=30, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    stack.callback(pool.shutdown, kill_workers=True)
-    return pool
 
 
 def _policy(problem: ControlProblem, result: Result, tests: bool, workers: Workers | None) -> Policy:

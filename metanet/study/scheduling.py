@@ -1,23 +1,18 @@
 """Where runs are performed: in this process, in a pool of processes, or on a Dask cluster."""
 
-import os
 import pickle
-import signal
 import threading
-import time
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, nullcontext
 from functools import cache
-from multiprocessing import resource_tracker
 
 import cloudpickle
-import joblib
-import psutil
 
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.garbage import collect_if_grown, collect_seldom
+from metanet.core.support.processes import map_unordered, usable_processes
 from metanet.core.support.workers import usable_cores
 from metanet.study.experiment import Experiment
 from metanet.study.performing import failure, perform
@@ -49,8 +44,7 @@ def perform_all(
     """
     if scheduler is not None:
         return _on_cluster(experiments, tasks, scheduler, notify)
-    with joblib.parallel_config(backend="loky"):
-        processes = joblib.effective_n_jobs(min(jobs or usable_cores(), len(tasks)))
+    processes = usable_processes(min(jobs or usable_cores(), len(tasks)))
     if processes > 1:
         try:
             return _in_pool(_packed(experiments), tasks, processes, meanwhile)
@@ -89,19 +83,11 @@ def _in_pool(packed: bytes, tasks: list[Task], processes: int, meanwhile: Callab
     waiting = dict.fromkeys(tasks)
 
     def attempt(batch: list[Task]) -> Finished:
-        start = {"initializer": _start_worker, "initargs": (packed, os.getpid())}
-        pool = joblib.Parallel(processes, backend="loky", return_as="generator_unordered", batch_size=1, **start)
-        with pool:
-            with _children_deaf_to_ctrl_c():
-                finished = pool(joblib.delayed(_perform)(task) for task in batch)
-            try:
-                meanwhile()
-                for task, record in finished:
-                    del waiting[task]
-                    yield task, record
-            finally:
-                with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
-                    finished.close()
+        with map_unordered(_perform, batch, processes, _receive, packed) as finished:
+            meanwhile()
+            for task, record in finished:
+                del waiting[task]
+                yield task, record
 
     while waiting:
         try:
@@ -116,35 +102,10 @@ def _in_pool(packed: bytes, tasks: list[Task], processes: int, meanwhile: Callab
                     yield suspect, failure(_DIED)
 
 
-@contextmanager
-def _children_deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes inherit a blocked signal, which covers the second of imports before `_start_worker` can ignore it."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it later would unblock the signal
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _start_worker(packed: bytes, parent: int) -> None:
+def _receive(packed: bytes) -> None:
     global _received
-
-    def end_with_parent() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        os._exit(1)
-
-    collect_seldom()
-    # Ctrl-C reaches the whole process group, and is the parent's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
     _received = packed
+    collect_seldom()
 
 
 def _on_cluster(
