@@ -18,7 +18,7 @@ from metanet.core.support.interrupts import take_exit_code, termination_as_inter
 _COMMANDS = ("list", "train", "predict", "evolve", "export", "compare", "sweep", "reproduce", "new-plugin", "check")
 
 
-class _Mistake(click.ClickException):
+class _UserError(click.ClickException):
     exit_code = 2
 
 
@@ -28,7 +28,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _COMMANDS:
-            raise _Mistake(str(unknown_name("command", cmd_name, _COMMANDS)))
+            raise _UserError(str(unknown_name("command", cmd_name, _COMMANDS)))
         name = cmd_name.replace("-", "_")
         return getattr(importlib.import_module(f"metanet.cli.{name}"), name)
 
@@ -45,7 +45,7 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise
             except (MetanetError, OSError, MemoryError) as error:
-                raise _Mistake(str(error) or "Out of memory.") from error
+                raise _UserError(str(error) or "Out of memory.") from error
             except KeyboardInterrupt:
                 click.echo("Interrupted.", err=True)
                 ctx.exit(take_exit_code())

@@ -1,4 +1,4 @@
-"""The options that `train`, `compare` and `sweep` share. One that is not given is None."""
+"""The options that several commands share. One that is not given is None."""
 
 import json
 from collections.abc import Callable
@@ -8,6 +8,9 @@ from typing import Any
 import click
 
 Decorator = Callable[[Any], Any]
+
+BINARY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
+TABLES = (*BINARY_TABLES, ".csv", ".tsv", ".txt", ".data", ".arff", ".dt")
 
 
 def all_of(*options: Decorator) -> Decorator:
@@ -25,7 +28,8 @@ def _columns(name: str, meaning: str) -> Decorator:
     return click.option(name, multiple=True, metavar="COL", callback=lambda _, __, names: names or None, help=meaning)
 
 
-def widths(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> int | list[int] | None:
+def parse_widths(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> int | list[int] | None:
+    """Reads `--hidden`, which may be repeated and may hold a list such as 20,10."""
     if not texts:
         return None
     try:
@@ -64,7 +68,11 @@ column_options = all_of(
 #: `hidden`, `activation`, `loss`, `bits` and `flash`, as `train` takes them.
 network_options = all_of(
     click.option(
-        "--hidden", multiple=True, metavar="N[,N...]", callback=widths, help="Units in each hidden layer; 0 for none."
+        "--hidden",
+        multiple=True,
+        metavar="N[,N...]",
+        callback=parse_widths,
+        help="Units in each hidden layer; 0 for none.",
     ),
     click.option("--activation", metavar="NAME", help="sigmoid, tanh, relu or step."),
     click.option(
@@ -80,16 +88,13 @@ network_options = all_of(
 )
 
 
-def refusing(*suffixes: str, written: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
-    """A callback for an output option. It refuses a name that promises another format than the one `written`."""
+def refuse_suffixes(*suffixes: str, written: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback that refuses an output name with any of these suffixes. `written` describes the true format."""
 
     def check(_: click.Context, __: click.Parameter, path: Any) -> Any:
-        if path is not None and (suffix := PurePath(path).suffix.lower()) in suffixes:
+        suffix = None if path is None else PurePath(path).suffix.lower()
+        if suffix in suffixes:
             raise click.BadParameter(f"this writes {written}, not a {suffix} file. Choose another name.")
         return path
 
     return check
-
-
-BINARY_TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
-TABLES = (*BINARY_TABLES, ".csv", ".tsv", ".txt", ".data", ".arff", ".dt")

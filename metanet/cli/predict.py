@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from metanet.cli.options import BINARY_TABLES, encoding_option, refusing
+from metanet.cli.options import BINARY_TABLES, encoding_option, refuse_suffixes
 
 
 @click.command()
@@ -15,7 +15,7 @@ from metanet.cli.options import BINARY_TABLES, encoding_option, refusing
     "-o",
     "--output",
     metavar="CSV",
-    callback=refusing(*BINARY_TABLES, ".safetensors", ".onnx", written="CSV"),
+    callback=refuse_suffixes(*BINARY_TABLES, ".safetensors", ".onnx", written="CSV"),
     help="Write here, not to stdout.",
 )
 @click.option("--probabilities", is_flag=True, help="Add a column for each class's probability.")

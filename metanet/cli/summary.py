@@ -14,25 +14,27 @@ _NAMES = {"error_pct": "error", "rmse": "RMSE", "f1": "F1", "balanced_error": "b
 
 def summary(model: Model, dataset: Dataset) -> str:
     report = model.report
+    bits = f" of {report['bits']} bits" if report["bits"] else ""
     lines = [
-        *_verdict(report),
+        *_test_score(report),
         *report["advice"],
         "",
-        f"Model: {_shape(model)}, {report['weights']:,} weights" + f" of {report['bits']} bits" * bool(report["bits"]),
-        *_chip(model),
+        f"Model: {_shape(model)}, {report['weights']:,} weights{bits}",
+        *_flash_size(model),
         f"{report['algorithm']}, seed {report['seed']}: {report['evaluations']:,} evaluations "
         f"in {report['seconds']:.1f} s (stopped: {report['stopped']})",
         *report.get("notes", ()),
         "",
-        _scores(report),
+        _score_table(report),
     ]
     if dataset.encoding.classes and len(dataset.test) and dataset.outputs <= _LARGEST_CONFUSION:
         lines += ["", "Confusion matrix, test rows:", model.confusion(dataset.test).to_string()]
     return "\n".join(lines)
 
 
-def _verdict(report: dict[str, Any]) -> list[str]:
-    if (score := report["score"]) is None:
+def _test_score(report: dict[str, Any]) -> list[str]:
+    score = report["score"]
+    if score is None:
         return ["There are no test rows, so nothing here tells how the model does on new ones."]
 
     def figure(value: float) -> str:
@@ -60,16 +62,17 @@ def _shape(model: Model) -> str:
     return f"{sizes}, {units}" if len(shapes) == 1 else f"the average of {len(shapes)} networks ({sizes}, {units})"
 
 
-def _chip(model: Model) -> list[str]:
+def _flash_size(model: Model) -> list[str]:
     if model.flash is None:
         return []
     read = f"{model.networks[0].architecture.sizes[0]:,} of {model.encoding.inputs:,} inputs"
     return [f"It is all whole numbers, reads {read}, and takes {model.flash:,} bytes of flash when exported as C."]
 
 
-def _scores(report: dict[str, Any]) -> str:
+def _score_table(report: dict[str, Any]) -> str:
     splits = {name: report[name] for name in ("train", "validation", "test")}
-    splits |= {"test, before the search": report["converted"]} if "converted" in report else {}
+    if "converted" in report:
+        splits["test, before the search"] = report["converted"]
     table = pd.DataFrame.from_dict({name: row for name, row in splits.items() if row["rows"]}, orient="index")
     table = table.astype(dict.fromkeys(table.columns[1:], float))
     loss = report["loss"]

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from metanet.cli.options import TABLES, column_options, network_options, refusing
+from metanet.cli import single_run
+from metanet.cli.options import column_options, network_options
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.files import local_path, require_writable
+from metanet.core.support.files import local_path
 from metanet.data.columns.options import COLUMN_OPTIONS
 
 if TYPE_CHECKING:
@@ -40,31 +41,20 @@ def _file_or_share(_: click.Context, __: click.Parameter, text: str | None) -> s
     help='A name, or a spec such as "chain(uabc, lbfgs)". [default: auto]',
 )
 @network_options
-@click.option("--budget", type=float, metavar="N", help="Evaluations. [default: grows with the number of weights]")
-@click.option("--seconds", type=float, metavar="S", help="A time limit.")
-@click.option("--seed", type=int, metavar="N", help="For the split and the search. [default: drawn, and reported]")
-@click.option("--threads", type=int, default=1, metavar="N", help="Cores to use; the result does not depend on it.")
-@click.option("--checkpoint", metavar="FILE", help="Save progress here, and resume from it.")
-@click.option("--plot", metavar="FILE", help="Draw the training and validation curves.")
-@click.option(
-    "-o",
-    "--output",
-    metavar="MODEL",
-    callback=refusing(*TABLES, ".onnx", ".c", ".h", written="a safetensors model"),
-    help="Save the model, as safetensors.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
+@single_run.budget_option(default="grows with the number of weights")
+@single_run.seconds_option
+@single_run.seed_option("For the split and the search.")
+@single_run.cores_option("--threads")
+@single_run.output_options("model", plotted="the training and validation curves", refused=(".onnx", ".c", ".h"))
 def train(data: str, plot: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Train a network on DATA, a file or the name of a data set."""
     import metanet
     from metanet.core.optimizers.specs import is_auto
-    from metanet.core.support.archive import require_replaceable
     from metanet.training.train import seed_of_run
 
     reading = {name: options.pop(name) for name in (*COLUMN_OPTIONS, "validation", "test")}
-    _check_files([data, reading["validation"], reading["test"]], [output, options["checkpoint"]], plot)
-    if output is not None:
-        require_replaceable(output, "model")
+    inputs = _distinct_files(data, reading["validation"], reading["test"])
+    single_run.check_outputs("model", output, options["checkpoint"], plot, inputs)
     if not is_auto(options["algorithm"]):
         metanet.get(options["algorithm"])
     options["seed"] = seed_of_run(options["seed"], options["checkpoint"])
@@ -72,41 +62,35 @@ def train(data: str, plot: str | None, output: str | None, as_json: bool, **opti
     if output is None:
         click.echo("The model will not be saved: add -o model.safetensors to keep it.", err=True)
     click.echo(dataset.describe(), err=True)
+
+    def finish(model: "Model") -> None:
+        single_run.save_and_report("model", model, output, lambda: _report(model, dataset, as_json))
+
     try:
         model = metanet.train(dataset, progress=True, **options)
     except BaseException as error:
-        if (rescued := getattr(error, "model", None)) is not None:
-            _deliver(rescued, dataset, output, None, as_json)
+        so_far = getattr(error, "model", None)
+        if so_far is not None:
+            finish(so_far)
         elif isinstance(error, KeyboardInterrupt):
             click.echo("No network had been scored yet, so there is no model.", err=True)
         raise
-    _deliver(model, dataset, output, plot, as_json)
-
-
-def _check_files(inputs: list[Any], outputs: list[str | None], plot: str | None) -> None:
-    taken = [path for path in inputs if isinstance(path, str) and local_path(path).is_file()]
-    if len({local_path(path).resolve() for path in taken}) < len(taken):
-        raise MetanetError("The training, validation and test files must differ, or the scores would mean nothing.")
-    for path in (*outputs, plot):
-        if path is not None:
-            require_writable(path, *taken)
-            taken.append(path)
-    if plot is not None:
-        from metanet.core.running.curves import figure_format
-
-        figure_format(plot)
-
-
-def _deliver(model: "Model", dataset: "Dataset", output: str | None, plot: str | None, as_json: bool) -> None:
-    from metanet.cli.summary import summary
-
-    try:
-        if output is not None:
-            model.save(output)
-            click.echo(f"Saved the model to {output}.", err=True)
-    finally:
-        click.echo(json.dumps(model.report) if as_json else summary(model, dataset))
+    finish(model)
     if plot is not None:
         from metanet.core.running.curves import plot_history
 
         plot_history(model.history, f"{model.report['algorithm']} on {dataset.name}", plot)
+
+
+def _distinct_files(*sources: Any) -> list[str]:
+    """The sources that are files, as opposed to names of data sets or shares. Fails if two are the same file."""
+    files = [source for source in sources if isinstance(source, str) and local_path(source).is_file()]
+    if len({local_path(file).resolve() for file in files}) < len(files):
+        raise MetanetError("The training, validation and test files must differ, or the scores would mean nothing.")
+    return files
+
+
+def _report(model: "Model", dataset: "Dataset", as_json: bool) -> str:
+    from metanet.cli.summary import summary
+
+    return json.dumps(model.report) if as_json else summary(model, dataset)
