@@ -11,7 +11,10 @@ from metanet.control.interface import Interface
 from metanet.control.policy_file import read_policy, write_policy
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
-from metanet.network.architecture import Architecture, Array, Network
+from metanet.network.architecture import Architecture, Array, Network, WeightsAndBiases, forward_pass
+
+# On a small contiguous matrix this takes about half as long as `@`, which matters at every step of an episode.
+_dot = np.ndarray.dot
 
 
 @dataclass(frozen=True)
@@ -90,15 +93,14 @@ class Policy(Network):
         return action if interface.choices else action.astype(interface.action_type).reshape(interface.shape)
 
     def act(self, inputs: Array) -> Any:
-        """`Interface.action` for `Interface.inputs`."""
+        """The action for an observation that `Interface.inputs` has already converted. Nothing is checked."""
         assert self.interface is not None
-        memory = self.memory
-        signal = np.concatenate([inputs, memory]) if len(memory) else inputs
-        for depth, (weights, biases) in enumerate(self._split_layers):
-            if depth:
-                signal = np.tanh(signal, out=memory if depth == 1 and len(memory) else signal)
-            signal = weights.dot(signal) + biases
-        return self.interface.action(signal)
+        memory = None
+        if len(self.memory):
+            memory = self.memory
+            inputs = np.concatenate([inputs, memory])
+        sums = forward_pass(self._contiguous_layers, np.tanh, inputs, memory, _dot)
+        return self.interface.action(sums)
 
     def save(self, path: PathLike) -> None:
         """Writes one safetensors file, which `load_model` opens. If that fails, any file that was there stays whole."""
@@ -111,8 +113,8 @@ class Policy(Network):
         export_policy(self, self.interface, path)
 
     @cached_property
-    def _split_layers(self) -> list[tuple[Array, Array]]:
-        return [(layer[:, :-1].copy(), layer[:, -1].copy()) for layer in self.layers]
+    def _contiguous_layers(self) -> list[WeightsAndBiases]:
+        return [(weights.copy(), biases.copy()) for weights, biases in self._weights_and_biases]
 
 
 def load_policy(path: PathLike) -> Policy:

@@ -14,6 +14,8 @@ from metanet.core.support.errors import MetanetError, unknown_name
 
 Array = NDArray[np.float64]
 Hidden = int | Iterable[int] | None
+#: A layer's weights, (units, inputs), and its biases, (units,).
+WeightsAndBiases = tuple[Array, Array]
 
 
 def _sigmoid(z: Array) -> Array:
@@ -35,13 +37,15 @@ OUTPUTS: dict[str, Callable[[Array], Array]] = {**ACTIVATIONS, "softmax": _softm
 
 
 def default_hidden(outputs: int) -> int:
-    """The width that `train` and `compare` give a named algorithm."""
+    """The hidden layer's width in `train` and `compare`, when an algorithm is named and `hidden` is not given."""
     return max(6, outputs)
 
 
 def hidden_sizes(hidden: Hidden) -> tuple[int, ...]:
     """Reads `hidden=`: one width, several, or 0 or () for no hidden layer."""
-    sizes = tuple(hidden) if isinstance(hidden, Iterable) else () if hidden in (None, 0) else (hidden,)
+    if not isinstance(hidden, Iterable) and hidden in (None, 0):
+        return ()
+    sizes = tuple(hidden) if isinstance(hidden, Iterable) else (hidden,)
     if not all(isinstance(size, Integral) and not isinstance(size, bool) and size > 0 for size in sizes):
         raise MetanetError(f"hidden must be a positive whole number, a list of them, or 0 for none; got {hidden!r}.")
     return tuple(int(size) for size in sizes)  # type: ignore[arg-type]
@@ -95,6 +99,33 @@ class Architecture:
         return [weights[span].reshape(units, -1) for span, units in zip(self.layer_slices, self.sizes[1:], strict=True)]
 
 
+def forward_pass(
+    layers: list[WeightsAndBiases],
+    activation: Callable[[Array], Array],
+    inputs: Array,
+    first_hidden: Array | None = None,
+    multiply: Callable[[Array, Array], Array] = np.matmul,
+) -> Array:
+    """The output units' weighted sums.
+
+    Args:
+        layers: From the first hidden layer to the output layer.
+        activation: That of the hidden units.
+        inputs: One example, (inputs,), or a column for each of several, (inputs, examples).
+        first_hidden: An array that receives the first hidden layer's activations.
+        multiply: The matrix product.
+    """
+    signal = inputs
+    for depth, (weights, biases) in enumerate(layers):
+        if depth > 0:
+            signal = activation(signal)
+        if depth == 1 and first_hidden is not None:
+            first_hidden[:] = signal
+        signal = multiply(weights, signal)
+        signal += biases if signal.ndim == 1 else biases[:, None]
+    return signal
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """An architecture with its weights. Call it on one row of inputs, or on many."""
@@ -107,14 +138,15 @@ class Network:
         """Each layer as (units, inputs + 1), with the biases in the last column."""
         return self.architecture.layers(np.asarray(self.weights, dtype=np.float64))
 
+    @cached_property
+    def _weights_and_biases(self) -> list[WeightsAndBiases]:
+        return [(layer[:, :-1], layer[:, -1]) for layer in self.layers]
+
     def sums(self, inputs: ArrayLike) -> Array:
         """The output units' weighted sums. They still rank the classes where saturated outputs tie."""
-        # Unit by unit, not row by row: NumPy is slow along a short last axis.
-        signal = np.asarray(inputs, dtype=np.float64, order="F").T
-        for depth, layer in enumerate(self.layers):
-            signal = layer[:, :-1] @ (ACTIVATIONS[self.architecture.activation](signal) if depth else signal)
-            signal += layer[:, -1] if signal.ndim == 1 else layer[:, -1:]
-        return signal.T
+        # A column for each example: NumPy is slow along a short last axis.
+        columns = np.asarray(inputs, dtype=np.float64, order="F").T
+        return forward_pass(self._weights_and_biases, ACTIVATIONS[self.architecture.activation], columns).T
 
     def __call__(self, inputs: ArrayLike) -> Array:
         return OUTPUTS[self.architecture.output](self.sums(inputs))
