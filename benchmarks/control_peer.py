@@ -41,7 +41,7 @@ def _outputs(layout: str, layers: list[Any], signal: Any) -> Any:
 
 def _play(name: str, problem: Any, layout: str, episodes: int, key: Any, points: Any) -> tuple[Any, Any]:
     """Each candidate's mean reward and live steps, with the policy and scaling of `problem`."""
-    (env, params), shape, interface = gymnax.make(name), problem.architecture, problem.design.interface
+    (env, params), shape, interface = gymnax.make(name), problem.architecture, problem.task.interface
     centre, scale = problem.scaling
     layers = [
         points[:, span].reshape(len(points), n, -1) for span, n in zip(shape.layer_slices, shape.sizes[1:], strict=True)

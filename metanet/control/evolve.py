@@ -40,7 +40,7 @@ def evolve(
     plot: PathLike | None = None,
     progress: bool = False,
 ) -> Policy:
-    """Evolves a policy for a task. `policy.report["reward"]` is its mean reward on episodes that played no part.
+    """Evolves a policy for a task. `policy.report["reward"]` is its mean reward on unseen test episodes.
 
     An exception that ends the search, Ctrl-C included, carries the policy so far as `.policy`, if there is one.
 
@@ -52,7 +52,7 @@ def evolve(
         episodes: How many episodes make one evaluation. The default is `ControlProblem`'s.
         compiled: With False, a `Simulator` runs as plain Python, in float64.
         budget: Evaluations. Without it or `seconds`, up to 100,000 where episodes are compiled, and otherwise 20,000;
-            the search then also ends once half of that has brought no gain.
+            the search then also ends after half that many evaluations without improvement.
         seconds: A time limit for the search.
         target: Stop once the mean reward on the validation episodes is this or higher.
         seed: Repeats a run. Without it, one is drawn and reported.
@@ -72,28 +72,32 @@ def evolve(
         figure_format(plot)
     problem = ControlProblem(task, hidden, recurrent=recurrent, episodes=episodes, compiled=compiled)
 
-    def reached(seen: Progress) -> bool:
-        return target is not None and seen.validation is not None and seen.validation >= target
+    def reached_target(state: Progress) -> bool:
+        return target is not None and state.validation is not None and state.validation >= target
+
+    stopping: dict[str, Any] = {"budget": budget, "seconds": seconds, "callback": reached_target}
+    if budget is None and seconds is None:
+        budget = Race().default_budget(problem)
+        stopping |= {"budget": budget, "patience": budget // 2}
 
     with ExitStack() as stack:
         if executor is None and jobs > 1 and not problem.is_compiled:
             executor = stack.enter_context(process_executor(jobs))
-        spread: dict[str, Any] = {"threads": jobs} if problem.is_compiled else {"executor": executor}
-        stops: dict[str, Any] = {"budget": budget, "seconds": seconds, "callback": reached}
-        if budget is None and seconds is None:
-            budget = Race().default_budget(problem)
-            stops |= {"budget": budget, "patience": budget // 2}
+        parallelism: dict[str, Any] = {"threads": jobs} if problem.is_compiled else {"executor": executor}
         try:
             result = minimize(
-                problem, optimizer, seed=seed, checkpoint=checkpoint, progress=progress, **spread, **stops
+                problem, optimizer, seed=seed, checkpoint=checkpoint, progress=progress, **parallelism, **stopping
             )
         except BaseException as error:
             so_far = getattr(error, "result", None)
-            # After an error, more episodes would only raise it again.
-            error.policy = so_far and _policy(problem, so_far, isinstance(error, KeyboardInterrupt), None)  # type: ignore[attr-defined]
+            if so_far is not None:
+                # After any error but Ctrl-C, test episodes would only raise it again.
+                so_far = _policy_with_report(problem, so_far, None, run_tests=isinstance(error, KeyboardInterrupt))
+            error.policy = so_far  # type: ignore[attr-defined]
             raise
         problem.confirm(result.chosen)
-        policy = _policy(problem, result, True, stack.enter_context(closing(Workers(**spread))))
+        with closing(Workers(**parallelism)) as workers:
+            policy = _policy_with_report(problem, result, workers, run_tests=True)
     if plot is not None:
         from metanet.control.figure import plot_policy
 
@@ -101,16 +105,20 @@ def evolve(
     return policy
 
 
-def _policy(problem: ControlProblem, result: Result, tests: bool, workers: Workers | None) -> Policy:
-    steps = problem.steps_taken
-    tested = problem.test(result.chosen, workers) if tests else np.empty(0)
-    if failed := int(np.isnan(tested).sum()):
+def _policy_with_report(problem: ControlProblem, result: Result, workers: Workers | None, run_tests: bool) -> Policy:
+    """The policy that the run chose, with its report and learning curve."""
+    steps = problem.steps_taken  # Read first, to leave the test episodes out.
+    tested = problem.test(result.chosen, workers) if run_tests else np.empty(0)
+    rewards = tested[~np.isnan(tested)]
+    failed = len(tested) - len(rewards)
+    if failed:
         warnings.warn(
             f"In {failed:,} of {len(tested):,} test episodes, a state, observation or reward of {problem.name} became "
             "NaN or infinite. The reported reward leaves those out.",
             stacklevel=3,
         )
-    rewards = tested[~np.isnan(tested)] if failed < len(tested) else np.full(1, math.nan)
+    if not len(rewards):
+        rewards = np.array([math.nan])
     report = {
         "task": problem.name,
         "algorithm": result.algorithm,

@@ -1,4 +1,4 @@
-"""A network that acts, and the shape that it is given."""
+"""A policy: a network that maps a task's observations to its actions."""
 
 import math
 from dataclasses import dataclass, field
@@ -18,34 +18,46 @@ _dot = np.ndarray.dot
 
 
 @dataclass(frozen=True)
-class Design:
-    """A policy's shape. A recurrent one is also given its first hidden layer's activations of the step before."""
+class PolicyShape:
+    """Everything about a policy but its weights.
+
+    A recurrent policy has extra inputs, its memory: the first hidden layer's activations at the previous step.
+    """
 
     interface: Interface
     hidden: tuple[int, ...]
     recurrent: bool
 
+    def __repr__(self) -> str:
+        # `ControlProblem.fingerprint` hashes this text. If it changed, saved checkpoints and studies would be refused.
+        return f"Design(interface={self.interface!r}, hidden={self.hidden!r}, recurrent={self.recurrent!r})"
+
     @property
-    def memory(self) -> int:
+    def memory_size(self) -> int:
         return self.hidden[0] if self.recurrent else 0
 
     @cached_property
     def architecture(self) -> Architecture:
-        return Architecture((self.interface.observations + self.memory, *self.hidden, self.interface.outputs), "tanh")
+        inputs = self.interface.observations + self.memory_size
+        return Architecture((inputs, *self.hidden, self.interface.outputs), "tanh")
 
     def start_range(self) -> tuple[Array, Array]:
-        """For each weight, a range in which a unit's sum is about as large as one of its inputs."""
-        reach = np.empty(self.architecture.dim)
-        for layer in self.architecture.layers(reach):
+        """Each weight's initial range: LeCun's uniform one, which gives a unit's sum the variance of one input."""
+        limit = np.empty(self.architecture.dim)
+        for layer in self.architecture.layers(limit):
             layer[:] = math.sqrt(3 / layer.shape[1])
-        return -reach, reach
+        return -limit, limit
 
     def policy(self, weights: Array, centre: Array, scale: Array) -> "Policy":
-        """The policy for raw observations that does what `weights` do for scaled ones."""
+        """A policy for raw observations, from `weights` that expect (observation - centre) / scale.
+
+        The scaling is folded into the first layer.
+        """
         weights = np.array(weights, dtype=np.float64)
-        first = self.architecture.layers(weights)[0]
-        first[:, : len(scale)] /= scale
-        first[:, -1] -= (first[:, : len(scale)] * centre).sum(axis=1)
+        first_layer = self.architecture.layers(weights)[0]
+        observation_weights, biases = first_layer[:, : len(scale)], first_layer[:, -1]
+        observation_weights /= scale
+        biases -= (observation_weights * centre).sum(axis=1)
         return Policy(self.architecture, weights, self.interface)
 
 
@@ -54,9 +66,9 @@ class Policy(Network):
     """Call it on an observation for the action, and call `reset` before each episode.
 
     Attributes:
-        interface: What it observes and does. Without one, it maps inputs to outputs as any `Network` does.
+        interface: Its observation and action spaces. Without them, it maps inputs to outputs as any `Network` does.
         report: Plain data on how it was found and how good it is, which is saved with it.
-        history: The learning curve, which is not.
+        history: The learning curve. It is not saved.
     """
 
     interface: Interface | None = None
@@ -64,30 +76,39 @@ class Policy(Network):
     history: Any = None
 
     def __post_init__(self) -> None:
-        if (interface := self.interface) is not None:
-            hidden = self.architecture.sizes[1:-1]
-            is_recurrent = bool(hidden) and self.architecture.sizes[0] > interface.observations
-            if self.architecture != Design(interface, hidden, is_recurrent).architecture:
-                raise MetanetError(f"A {self.architecture} network does not fit these observations and actions.")
+        if self.interface is None:
+            return
+        inputs, *hidden, _ = self.architecture.sizes
+        is_recurrent = bool(hidden) and inputs > self.interface.observations
+        if self.architecture != PolicyShape(self.interface, tuple(hidden), is_recurrent).architecture:
+            raise MetanetError(f"A {self.architecture} network does not fit these observations and actions.")
 
     def __repr__(self) -> str:
-        reward = f", reward {self.report['reward']:.5g}" if isinstance(self.report.get("reward"), float) else ""
-        return f"<Policy: {self.architecture}{', recurrent' * bool(len(self.memory))}{reward}>"
+        facts = [str(self.architecture)]
+        if len(self.memory):
+            facts.append("recurrent")
+        if isinstance(self.report.get("reward"), float):
+            facts.append(f"reward {self.report['reward']:.5g}")
+        return f"<Policy: {', '.join(facts)}>"
 
     @cached_property
     def memory(self) -> Array:
-        """A recurrent policy's first hidden layer at the last step. Otherwise it is empty."""
-        return np.zeros(0 if self.interface is None else self.architecture.sizes[0] - self.interface.observations)
+        """A recurrent policy's first hidden activations at the previous step. Empty for any other policy."""
+        if self.interface is None:
+            return np.zeros(0)
+        return np.zeros(self.architecture.sizes[0] - self.interface.observations)
 
     def reset(self) -> None:
-        """Forgets the episode so far."""
+        """Clears a recurrent policy's memory, for a new episode."""
         self.memory[:] = 0
 
     def __call__(self, observation: Any) -> Any:
         """The action, as Gymnasium's `env.step` takes it: an int, or an array."""
-        if (interface := self.interface) is None:
+        interface = self.interface
+        if interface is None:
             return super().__call__(observation)
-        if not np.isfinite(inputs := interface.inputs(observation)).all():
+        inputs = interface.inputs(observation)
+        if not np.isfinite(inputs).all():
             raise MetanetError(f"A policy cannot act on an observation that is not finite: {inputs}.")
         action = self.act(inputs)
         return action if interface.choices else action.astype(interface.action_type).reshape(interface.shape)

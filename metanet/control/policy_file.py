@@ -13,10 +13,10 @@ from metanet.network.architecture import Network
 from metanet.network.model_file import Activations, network_tensors, plain_data, stored_network
 
 VERSION = 1
-Opened = TypeVar("Opened")
+Loaded = TypeVar("Loaded")
 
 
-class _Content(msgspec.Struct, forbid_unknown_fields=True):
+class _PolicyMetadata(msgspec.Struct, forbid_unknown_fields=True):
     activations: Activations
     interface: Interface | None
     report: dict[str, Any]
@@ -24,18 +24,19 @@ class _Content(msgspec.Struct, forbid_unknown_fields=True):
 
 def write_policy(path: PathLike, network: Network, interface: Interface | None, report: dict[str, Any]) -> None:
     require_replaceable(path, "policy")
-    content = _Content(Activations(network.architecture.activation, network.architecture.output), interface, report)
-    record = msgspec.to_builtins(content, enc_hook=plain_data)
+    activations = Activations(network.architecture.activation, network.architecture.output)
+    metadata = _PolicyMetadata(activations, interface, report)
+    record = msgspec.to_builtins(metadata, enc_hook=plain_data)
     save_archive(path, "policy", VERSION, record, network_tensors("network", network))
 
 
-def read_policy(path: PathLike, build: Callable[..., Opened]) -> Opened:
-    """What `build` makes of the file's architecture, weights, interface and report."""
+def read_policy(path: PathLike, build: Callable[..., Loaded]) -> Loaded:
+    """Reads the file and returns `build(architecture, weights, interface, report)`."""
     _, record, tensors = load_archive(path, "policy", VERSION)
     try:
-        content = msgspec.convert(record, _Content)
-        network = stored_network("network", content.activations, tensors)
-        return build(network.architecture, network.weights, content.interface, content.report)
+        metadata = msgspec.convert(record, _PolicyMetadata)
+        network = stored_network("network", metadata.activations, tensors)
+        return build(network.architecture, network.weights, metadata.interface, metadata.report)
     except (ValueError, KeyError, msgspec.ValidationError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise MetanetError(f"The policy {path} is damaged: {cause}.") from error

@@ -7,7 +7,7 @@ import pytest
 
 from metanet.control.fused.machine_code import LANES, compile_program
 from metanet.control.fused.maths import FUNCTIONS
-from metanet.control.fused.tracing import Program
+from metanet.control.fused.symbols import Program
 from metanet.network.kernels.layout import slots
 
 TWO = {name for name in [*FUNCTIONS, "copysign"] if getattr(getattr(np, name), "nin", 1) == 2}

@@ -1,5 +1,13 @@
-"""A simulator and its network as one piece of SIMD code, with an episode in each lane.
+"""Compiles a simulator and its policy network into one piece of SIMD code, which plays many episodes at once.
 
-`tracing.py` runs the user's methods on symbols, which record a list of instructions. `programs.py` joins those with the
-network, `machine_code.py` compiles the list, and `lanes.py` keeps the lanes supplied with episodes.
+Each episode has a *lane*: one position in the SIMD vectors. Memory is a row of *slots*, and a slot holds one float32
+for every lane. Each weight, each number of the state and each counter has its own slot.
+
+| File | Job |
+|---|---|
+| `symbols.py` | Traces NumPy code: runs it on symbols, which record a list of instructions |
+| `maths.py` | `sin`, `exp` and NumPy's other functions, in terms of those instructions |
+| `programs.py` | Traces a simulator and the network into two programs, `start` and `step` |
+| `machine_code.py` | Compiles a program with LLVM |
+| `episode_loop.py` | Calls the two programs, and gives each idle lane the next episode |
 """

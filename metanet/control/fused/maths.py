@@ -1,6 +1,6 @@
-"""NumPy's functions on symbols, from instructions that SIMD has. Each is good to about a millionth.
+"""NumPy's functions for symbols, built from SIMD instructions. Each is accurate to about 1e-6.
 
-The polynomials are minimax fits, with the lowest power first. NaN goes through all of them.
+The polynomials are minimax fits, with the lowest power first. Every function passes NaN on.
 """
 
 import math
@@ -12,16 +12,15 @@ import numpy as np
 _SINE = (1.0, -0.166666575, 0.00833304031, -0.000198082654, 2.60335861e-06)
 _COSINE = (1.0, -0.499999993, 0.0416666347, -0.00138883413, 2.47591176e-05, -2.60327981e-07)
 _ARCTAN = (1.0, -0.33332094, 0.19971381, -0.140294477, 0.0994282793, -0.0599056206, 0.0245577291, -0.00478061661)
-_TANH_ABOVE, _TANH_BELOW = (
-    (0.999998969, 0.123220772, 0.00229310731, 3.99594548e-06),
-    (1.0, 0.456546376, 0.0211517046, 0.000143986327),
-)
+_TANH_NUMERATOR = (0.999998969, 0.123220772, 0.00229310731, 3.99594548e-06)
+_TANH_DENOMINATOR = (1.0, 0.456546376, 0.0211517046, 0.000143986327)
 _EXP = [1 / math.factorial(power) for power in range(8)]
-# Adding this rounds to a whole number, which is then in the lowest bits.
+# Adding this to a float32 rounds it to a whole number, and leaves that number in the sum's lowest bits.
 _ROUNDER = 1.5 * 2**23
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
+    """By Horner's rule."""
     total: Any = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = x.fma(total, coefficient)
@@ -29,41 +28,57 @@ def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
 
 
 def _reduced(x: Any, period: float) -> tuple[Any, Any]:
-    """x less the nearest multiple of `period`, and that multiple's number in the lowest bits."""
+    """Range reduction: x = n · period + rest, for the nearest whole n. Returns rest, and bits whose lowest hold n."""
     rounded = x.fma(1 / period, _ROUNDER)
-    multiple, leading = rounded - _ROUNDER, float(np.float32(period))
-    return multiple.fma(leading - period, multiple.fma(-leading, x)), rounded.bits()
+    n = rounded - _ROUNDER
+    # The period is subtracted in two parts, since float32 holds only its leading digits.
+    leading = float(np.float32(period))
+    rest = n.fma(-leading, x)
+    rest = n.fma(leading - period, rest)
+    return rest, rounded.bits()
+
+
+def _negated_if_odd(x: Any, n: Any) -> Any:
+    """Shifts the lowest bit of n into the sign bit."""
+    return (x.bits() ^ (n << 31)).as_float()
 
 
 def sin(x: Any) -> Any:
     rest, half_turns = _reduced(x, math.pi)
-    return (rest.bits() ^ half_turns << 31).as_float() * _polynomial(rest * rest, _SINE)
+    return _negated_if_odd(rest, half_turns) * _polynomial(rest * rest, _SINE)
 
 
 def cos(x: Any) -> Any:
     rest, half_turns = _reduced(x, math.pi)
-    return (_polynomial(rest * rest, _COSINE).bits() ^ half_turns << 31).as_float()
+    return _negated_if_odd(_polynomial(rest * rest, _COSINE), half_turns)
 
 
 def tanh(x: Any) -> Any:
     x = np.minimum(np.maximum(x, -7.0), 7.0)
-    return x * _polynomial(x * x, _TANH_ABOVE) / _polynomial(x * x, _TANH_BELOW)
+    return x * _polynomial(x * x, _TANH_NUMERATOR) / _polynomial(x * x, _TANH_DENOMINATOR)
 
 
 def exp(x: Any) -> Any:
     rest, doublings = _reduced(np.minimum(np.maximum(x, -88.0), 89.0), math.log(2))
-    # At the two ends, this exponent field stands for 0 and for infinity.
-    return _polynomial(rest, _EXP) * ((doublings + 127) << 23).as_float()
+    series = _polynomial(rest, _EXP)
+    # 2**doublings, written into a float's exponent field. At the two ends of the range, that gives 0 and infinity.
+    return series * ((doublings + 127) << 23).as_float()
 
 
 def log(x: Any) -> Any:
-    biased = (x * math.sqrt(2)).bits() >> 23
-    excess = (x.bits() - ((biased - 127) << 23)).as_float() - 1
-    value = (biased - 127.0) * math.log(2) + _log_near_one(excess)
-    return np.where(x > 0, np.where(x == math.inf, x, value), np.where(x == 0, -math.inf, math.nan))
+    # x = mantissa · 2**exponent, with the mantissa between 1/√2 and √2. A float32 stores its exponent plus 127.
+    biased_exponent = (x * math.sqrt(2)).bits() >> 23
+    mantissa = (x.bits() - ((biased_exponent - 127) << 23)).as_float()
+    excess = mantissa - 1
+    value = (biased_exponent - 127.0) * math.log(2) + _log_near_one(excess)
+    is_positive = x > 0
+    if_positive = np.where(x == math.inf, x, value)
+    otherwise = np.where(x == 0, -math.inf, math.nan)
+    return np.where(is_positive, if_positive, otherwise)
 
 
 def _log_near_one(excess: Any) -> Any:
+    """log(1 + excess), for a small excess."""
     ratio = excess / (excess + 2)
     return ratio * _polynomial(ratio * ratio, [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9])
 
@@ -82,28 +97,43 @@ def arctan2(y: Any, x: Any) -> Any:
 
 def power(x: Any, exponent: Any) -> Any:
     if isinstance(exponent, float) and (2 * exponent).is_integer() and abs(exponent) <= 64:
-        if exponent < 0:
-            return 1 / power(x, -exponent)
-        if exponent < 2:
-            return np.sqrt(x) * x ** (exponent - 0.5) if exponent % 1 else x if exponent else 1.0
-        half = power(x, exponent // 2)
-        return half * half * power(x, exponent % 2)
-    size = np.where((exponent == 0) | (x == 1), 1.0, np.exp(exponent * np.log(abs(x))))
-    odd = exponent % 2
-    return np.where(x < 0, np.where(odd == 0, size, np.where(odd == 1, -size, math.nan)), size)
+        return _power_by_squaring(x, exponent)
+    magnitude = np.where((exponent == 0) | (x == 1), 1.0, np.exp(exponent * np.log(abs(x))))
+    parity = exponent % 2
+    is_negative = x < 0
+    # A negative number has a real power only for a whole exponent.
+    if_negative = np.where(parity == 0, magnitude, np.where(parity == 1, -magnitude, math.nan))
+    return np.where(is_negative, if_negative, magnitude)
+
+
+def _power_by_squaring(x: Any, exponent: float) -> Any:
+    """For a constant exponent that is a multiple of 0.5."""
+    if exponent < 0:
+        return 1 / _power_by_squaring(x, -exponent)
+    if exponent == 0:
+        return 1.0
+    if exponent == 1:
+        return x
+    if exponent < 2:
+        return np.sqrt(x) * _power_by_squaring(x, exponent - 0.5)
+    half = _power_by_squaring(x, exponent // 2)
+    return half * half * _power_by_squaring(x, exponent % 2)
 
 
 def _extreme(beats: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """A comparison with NaN fails, so the second value is the one that may be NaN; if both may be, one more is made."""
+    """Makes `np.minimum` or `np.maximum`, which give NaN if either value is NaN."""
 
     def extreme(a: Any, b: Any) -> Any:
-        a, b = (b, a) if isinstance(b, float) else (a, b)
+        # A comparison with NaN is false and picks b, so only a needs a check for NaN. A constant as a needs none.
+        if isinstance(b, float):
+            a, b = b, a
         picked = np.where(beats(a, b), a, b)
         return picked if isinstance(a, float) else np.where(a != a, a, picked)
 
     return extreme
 
 
+#: By the name of NumPy's ufunc.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in (sin, cos, tanh, exp, log, expm1, arctan2, power)},
     "float_power": power,
