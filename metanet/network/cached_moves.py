@@ -10,7 +10,7 @@ from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.loops import LoopCompiler
 from metanet.network.kernels import one_weight
-from metanet.network.kernels.layout import Block, Layout, slots
+from metanet.network.kernels.layout import CStruct, Layout, slots
 
 _LOOPS = LoopCompiler(one_weight.trial, one_weight.accept, one_weight.reset)
 
@@ -30,7 +30,7 @@ class CachedMoves(Moves):
         self.built_x, self.built_f = np.zeros_like(x), np.zeros_like(f)
         self.journal = np.zeros((len(f), one_weight.WEAR_LIMIT, 2))
         self.journal_size = np.zeros(len(f), np.int64)
-        self._cache: Block | None = None
+        self._cache: CStruct | None = None
 
     def changed(self, member: int) -> None:
         self.wear[member] = np.inf
@@ -53,7 +53,7 @@ class CachedMoves(Moves):
         if best < best_before:
             tracker.offer(self._best_x, best)
 
-    def _resume(self) -> Block:
+    def _resume(self) -> CStruct:
         """Makes the records, by rebuilding each member as it last was and making its moves again."""
         block = self._allocate()
         worn = np.flatnonzero(self.wear < one_weight.WEAR_LIMIT)
@@ -67,14 +67,14 @@ class CachedMoves(Moves):
         self._cache = block
         return block
 
-    def _allocate(self) -> Block:
+    def _allocate(self) -> CStruct:
         (members, dim), table = self.x.shape, self.table
         self._check_state()
         self._best_x = np.empty(dim)
         ones = slots(1)
         ones[:] = 1
         shared = ("x", "f", "low", "high", "grid", "wear", "built_x", "built_f", "journal", "journal_size")
-        return Block(
+        return CStruct(
             one_weight.CACHE,
             **{name: getattr(self, name) for name in shared},
             table=table.address,

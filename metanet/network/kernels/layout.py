@@ -59,7 +59,7 @@ def slots(*shape: int) -> NDArray[np.float32]:
     return buffer[start : start + size].reshape(*shape, WIDTH)
 
 
-class Block:
+class CStruct:
     """A C struct whose pointer fields are given as arrays, which it keeps alive."""
 
     def __init__(self, kind: np.dtype[Any], **fields: Any) -> None:
@@ -89,8 +89,8 @@ class Tiles:
         originals = np.maximum.accumulate(np.where(repeats, 0, np.arange(self.count)))
         self.target_addresses = self.targets.ctypes.data + originals * self.targets.strides[0]
         self.used = used = np.asarray(self.x.any(axis=2))
-        self.inputs_in, self.inputs_in_start = lists(used)
-        self.tiles_with, self.tiles_with_start = lists(used.T)
+        self.inputs_in, self.inputs_in_start = sparse_rows(used)
+        self.tiles_with, self.tiles_with_start = sparse_rows(used.T)
 
     def _pack(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         packed = slots(self.count, rows.shape[1])
@@ -107,7 +107,7 @@ def record_slots(architecture: Architecture) -> int:
     return (2 * sum(architecture.sizes[1:-1]) + architecture.sizes[-1] + 2) | 1
 
 
-class Layout(Block):
+class Layout(CStruct):
     """What a kernel needs to score weights. A value is count_share · counted + sum_share · sum + penalty."""
 
     def __init__(self, split: Split, architecture: Architecture, objective: Objective, grid: Any = None) -> None:
@@ -178,6 +178,6 @@ def _counting(y: NDArray[Any], weight: NDArray[np.float32], classes: int, object
     }
 
 
-def lists(used: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The columns that are set in each row, in one array, and where each row's begin."""
+def sparse_rows(used: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """A boolean matrix in CSR form: the columns that are set, row after row, and the index at which each row starts."""
     return used.nonzero()[1].astype(np.int32), np.concatenate([[0], used.sum(axis=1).cumsum()])

@@ -28,7 +28,7 @@ from metanet.network.kernels.lanes import (
     pointer,
     view_as,
 )
-from metanet.network.kernels.layout import Block, Layout, lists, slots
+from metanet.network.kernels.layout import CStruct, Layout, slots, sparse_rows
 from metanet.network.kernels.products import unit_blocks, weighted_sums
 
 #: A group's inputs, and the number of each row's pattern.
@@ -57,7 +57,7 @@ LOOKUPS = np.dtype(
 as_lookups = view_as(numba.from_dtype(LOOKUPS))
 
 
-class Lookups(Block):
+class Lookups(CStruct):
     """A table's groups. Whether there are any depends on the table alone, so a point always has one value."""
 
     def __init__(self, table: Layout) -> None:
@@ -73,8 +73,8 @@ class Lookups(Block):
             example = np.zeros(WIDTH, np.intp)
             example[numbers] = np.arange(len(numbers))
             patterns[inputs] = x[example // WIDTH, :, example % WIDTH].T[inputs]
-        inputs_of, inputs_of_start = lists(grouped)
-        others_in, others_in_start = lists(table.rows.used & ~grouped.any(axis=0))
+        inputs_of, inputs_of_start = sparse_rows(grouped)
+        others_in, others_in_start = sparse_rows(table.rows.used & ~grouped.any(axis=0))
         self.share_bytes = len(groups) * units * SLOT
         super().__init__(
             LOOKUPS,
