@@ -65,7 +65,7 @@ def _perform(task: Task, experiments: Sequence[Experiment] | None = None) -> tup
 
 @cache
 def _unpacked() -> list[Experiment]:
-    """Not done as the worker starts: an error there would look like a crash."""
+    """The experiments that this worker was sent. They load on first use: an error at start would look like a crash."""
     try:
         return pickle.loads(_received)
     except Exception as error:
@@ -93,7 +93,7 @@ def _in_pool(packed: bytes, tasks: list[Task], processes: int, meanwhile: Callab
         try:
             yield from attempt(list(waiting))
         except BrokenExecutor:
-            # One dying process takes the pool with it. The runs that were under way go alone, to tell which it was.
+            # One dying process takes the pool with it. Each run that was under way is retried alone, to find which.
             for suspect in list(waiting)[:processes]:
                 try:
                     yield from attempt([suspect])

@@ -1,1 +1,1 @@
-"""The names that plugins register."""
+"""The plugin hooks, and the registry of the names that plugins add through them."""

@@ -1,4 +1,8 @@
-"""Named variables, and the coordinates that a search sees in their place."""
+"""A search space of named variables, each of which a search sees as one coordinate.
+
+Every kind of variable has `encode`, from a value to its coordinate; `decode`, from a coordinate to the nearest valid
+value; and `ends`, the coordinate's bounds.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,7 +18,7 @@ from metanet.core.support.errors import MetanetError
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `low` to `high`. With `log`, each factor of ten gets the same attention."""
+    """A number from `low` to `high`. With `log`, it is searched on a logarithmic scale."""
 
     low: float
     high: float
@@ -35,7 +39,8 @@ class Real:
         return math.log10(value) if self.log else float(value)
 
     def decode(self, coordinate: float) -> float:
-        return float(min(max(10**coordinate if self.log else coordinate, self.low), self.high))
+        value = 10**coordinate if self.log else coordinate
+        return float(min(max(value, self.low), self.high))
 
 
 @dataclass(frozen=True)
@@ -90,13 +95,17 @@ class Choice:
         return 0, len(self.options) - 1
 
     def encode(self, value: Any) -> float:
-        same = [option is value for option in self.options]
-        if not any(same) and value not in self.options:
+        # Identity first: options such as 1 and True are equal, and arrays cannot be compared with ==.
+        for index, option in enumerate(self.options):
+            if option is value:
+                return index
+        if value not in self.options:
             raise MetanetError(f"{value!r:.80} is not among its options.")
-        return same.index(True) if any(same) else self.options.index(value)
+        return self.options.index(value)
 
     def decode(self, coordinate: float) -> Any:
-        return self.options[min(max(round(coordinate), 0), len(self.options) - 1)]
+        index = min(max(round(coordinate), 0), len(self.options) - 1)
+        return self.options[index]
 
 
 Variable = Real | Integer | Choice
@@ -110,7 +119,7 @@ def _check_range(variable: Real | Integer, kind: type) -> None:
 
 
 class Space:
-    """Turns points into settings by name, and back. Each variable has one coordinate, in the order given."""
+    """Converts between points and dicts of values. Each variable has one coordinate, in the order given."""
 
     def __init__(self, variables: Mapping[str, Variable]) -> None:
         if not isinstance(variables, Mapping) or not variables:
@@ -130,13 +139,14 @@ class Space:
         return [index for index, variable in enumerate(self.variables.values()) if isinstance(variable, kind)]
 
     def decode(self, x: Vector) -> dict[str, Any]:
-        return {name: each.decode(at) for (name, each), at in zip(self.variables.items(), x.tolist(), strict=True)}
+        pairs = zip(self.variables.items(), x.tolist(), strict=True)
+        return {name: variable.decode(coordinate) for (name, variable), coordinate in pairs}
 
     def columns(self, points: Points) -> dict[str, np.ndarray]:
-        """An array for each name. That of a choice holds objects."""
-        kinds = {Real: np.float64, Integer: np.int64, Choice: object}
+        """Decodes many points, as an array of values for each name. A `Choice` gives an array of objects."""
+        dtypes = {Real: np.float64, Integer: np.int64, Choice: object}
         return {
-            name: np.fromiter(map(variable.decode, column), kinds[type(variable)], len(column))
+            name: np.fromiter(map(variable.decode, column), dtypes[type(variable)], len(column))
             for (name, variable), column in zip(self.variables.items(), points.T.tolist(), strict=True)
         }
 
@@ -152,15 +162,18 @@ class Space:
         return point
 
     def facts(self) -> list[Any]:
-        """What tells it from another space. An object's repr may hold its address, so its name stands for it."""
-        return [
-            (name, [*map(_lasting, variable.options)] if isinstance(variable, Choice) else variable)
-            for name, variable in self.variables.items()
-        ]
+        """A description of the space that is the same in every process, for the problem's fingerprint."""
+        facts: list[Any] = []
+        for name, variable in self.variables.items():
+            description = _stable_form(variable.options) if isinstance(variable, Choice) else variable
+            facts.append((name, description))
+        return facts
 
 
-def _lasting(option: Any) -> Any:
+def _stable_form(option: Any) -> Any:
+    """A plain value as it is, and any other object by its name or its class's, since its repr may hold an address."""
     if isinstance(option, list | tuple):
-        return [*map(_lasting, option)]
-    is_plain = option is None or isinstance(option, str | int | float | np.generic)
-    return option if is_plain else getattr(option, "__qualname__", type(option).__qualname__)
+        return [_stable_form(item) for item in option]
+    if option is None or isinstance(option, str | int | float | np.generic):
+        return option
+    return getattr(option, "__qualname__", type(option).__qualname__)

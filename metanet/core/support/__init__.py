@@ -1,1 +1,1 @@
-"""What every part needs and no search is particular about: errors, limits, files, threads and compiling."""
+"""General tools for the rest of metanet: errors, limits, settings, files, threads, processes and compiling."""

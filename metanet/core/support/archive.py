@@ -30,17 +30,19 @@ def save_archive(path: PathLike, kind: str, version: int, content: Any, arrays: 
 
 def is_archive(kind: str, file: BinaryIO) -> bool:
     """Whether the file begins as an archive of this kind does."""
-    size = int.from_bytes(file.read(8), "little")
-    return size <= limits.METADATA_BYTES and f'"format":"metanet-{kind}"'.encode() in file.read(size)
+    header_size = int.from_bytes(file.read(8), "little")
+    if header_size > limits.METADATA_BYTES:
+        return False
+    return f'"format":"metanet-{kind}"'.encode() in file.read(header_size)
 
 
 def require_replaceable(path: PathLike, kind: str) -> None:
-    """Fails if `path` holds anything but an archive of this kind, whole or cut short."""
+    """Fails if writing to `path` would destroy anything but an archive of this kind, which may be truncated."""
     require_same_kind(path, f"a metanet {kind}", lambda file: is_archive(kind, file))
 
 
 def load_archive(path: PathLike, kind: str, newest: int) -> tuple[int, Any, dict[str, np.ndarray]]:
-    """The format version, the JSON content and the arrays."""
+    """The format version, the JSON content and the arrays. A version above `newest` is refused."""
     if not local_path(path).is_file():
         raise MetanetError(f"There is no {kind} file at {path}.")
     try:

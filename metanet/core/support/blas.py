@@ -1,4 +1,4 @@
-"""Linear algebra whose last bit does not depend on the machine's number of cores."""
+"""Limits BLAS to one thread. With more, its rounding would depend on the machine's number of cores."""
 
 import sys
 import threading
@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 _lock = threading.Lock()
-_limits: list[Any] = []
+# An entry for each `serial_blas` block that is open. The first holds the limit, and the others are None.
+_open_blocks: list[Any] = []
 
 
 @lru_cache(maxsize=1)
 def _controller(loaded_modules: int) -> Any:
-    """Looking for BLAS libraries takes milliseconds, so it is done again only after an import."""
+    """Looking for BLAS libraries takes milliseconds, so the result is cached until another module is imported."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -22,12 +23,16 @@ def _controller(loaded_modules: int) -> Any:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Holds NumPy's matrix routines to one thread, so that a seeded run repeats on any number of cores."""
-    # The limit is the whole process's, so of several threads inside, the last to leave lifts it.
+    # The limit applies to the whole process, so the first thread to enter sets it, and the last to leave lifts it.
     with _lock:
-        _limits.append(None if _limits else _controller(len(sys.modules)).limit(limits=1, user_api="blas"))
+        if _open_blocks:
+            _open_blocks.append(None)
+        else:
+            _open_blocks.append(_controller(len(sys.modules)).limit(limits=1, user_api="blas"))
     try:
         yield
     finally:
         with _lock:
-            if (limit := _limits.pop()) is not None:
+            limit = _open_blocks.pop()
+            if limit is not None:
                 limit.restore_original_limits()

@@ -35,27 +35,30 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def require_writable(path: PathLike, *others: PathLike) -> None:
-    """Fails now, before any work is spent, if `path` cannot be written or is one of `others` under any name."""
+    """Fails now, before any work is spent, if `path` cannot be written or is the same file as one of `others`."""
     with _draft(path) as (_, target):
         for other in map(local_path, others):
-            if target == other.resolve() or (target.exists() and other.exists() and target.samefile(other)):
+            is_link_to_it = target.exists() and other.exists() and target.samefile(other)
+            if target == other.resolve() or is_link_to_it:
                 raise MetanetError(f"Writing {path} would overwrite {other}. Choose another name.")
 
 
 def require_same_kind(path: PathLike, kind: str, recognises: Callable[[BinaryIO], bool]) -> None:
-    """Refuses to replace a file that holds anything but this `kind` of content: its name was probably a slip."""
+    """Refuses to replace a file that holds anything but this `kind` of content: its name was probably a typo."""
     target = local_path(path)
-    with _writing(path):
-        if target.is_file() and target.stat().st_size:
-            with target.open("rb") as file:
-                if not recognises(file):
-                    raise MetanetError(
-                        f"Cannot write {path}: it exists and is not {kind}. Choose another name, or delete it first."
-                    )
+    with _explain_write_errors(path):
+        if not target.is_file() or target.stat().st_size == 0:
+            return
+        with target.open("rb") as file:
+            if not recognises(file):
+                raise MetanetError(
+                    f"Cannot write {path}: it exists and is not {kind}. Choose another name, or delete it first."
+                )
 
 
 @contextmanager
 def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
+    """Yields an empty temporary file beside the target, and the target. The temporary file is removed afterwards."""
     target = local_path(path).resolve()
     if str(path).endswith(("/", os.sep)):
         raise MetanetError(f"Cannot write {path}: it names a folder, not a file.")
@@ -64,7 +67,7 @@ def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
     lock = target.with_name(f".metanet-{secrets.token_hex(6)}.lock")
     # The suffix stays last because writers choose their format by it.
     draft = lock.with_suffix(f".draft{target.suffix}")
-    with _writing(path):
+    with _explain_write_errors(path):
         _remove_abandoned_drafts(target.parent)
         lock.touch()
         try:
@@ -79,23 +82,28 @@ def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
-    """A writer holds a lock for as long as its draft exists, and the system frees that lock if the writer is killed."""
+    """Deletes what killed writers left behind.
+
+    A writer holds a lock for as long as its draft exists, so a draft whose lock can be taken has been abandoned.
+    """
     names = []
     with suppress(OSError):
         names = [name for name in os.listdir(folder) if name.startswith(".metanet-")]  # noqa: PTH208
-    for lock in (folder / name for name in names if _LOCK_NAME.fullmatch(name)):
+    for lock_name in filter(_LOCK_NAME.fullmatch, names):
+        lock = folder / lock_name
         drafts = [folder / name for name in names if name.startswith(f"{lock.stem}.draft")]
         with suppress(OSError):
-            # A new lock file without a draft may be just about to be locked.
-            if drafts or time.time() - lock.stat().st_mtime > 3600:
-                with _try_locking(lock) as abandoned:
-                    for file in (*drafts, lock) if abandoned else ():
+            if not drafts and time.time() - lock.stat().st_mtime <= 3600:
+                continue  # Its writer may be just about to lock it.
+            with _try_locking(lock) as is_abandoned:
+                if is_abandoned:
+                    for file in (*drafts, lock):
                         file.unlink(missing_ok=True)
 
 
 @contextmanager
 def _try_locking(path: Path) -> Iterator[bool]:
-    """Yields whether the lock was had. It is not if another holds it, or the file system has no locks."""
+    """Yields whether it got the lock: False if someone else holds it, or if the file system has no locks."""
     import filelock
 
     lock = filelock.FileLock(path)
@@ -108,7 +116,8 @@ def _try_locking(path: Path) -> Iterator[bool]:
 
 
 @contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
+def _explain_write_errors(path: PathLike) -> Iterator[None]:
+    """Turns an `OSError` into a `MetanetError` that names the file."""
     try:
         yield
     except OSError as error:

@@ -1,22 +1,22 @@
-"""When Python's garbage collector runs."""
+"""Controls when Python's garbage collector runs."""
 
 import gc
 
-# A collection takes longer than many a run, so it waits until the process has grown by this many bytes.
+# A full collection can take longer than a short run, so it waits until the process has grown by this many bytes.
 _GROWTH = 2**28
 _collect_at = 0
 
 
 def collect_seldom() -> None:
-    """For metanet's own processes, where the collector would keep going over numba's and pandas' objects."""
+    """Raises the collector's threshold, in metanet's own processes: it wastes time on numba's and pandas' objects."""
     gc.set_threshold(100_000)
 
 
 def collect_if_grown() -> None:
-    """Frees finished runs.
+    """Runs the collector if the process's memory has grown enough since the last time. Call it between runs.
 
-    An optimizer that refers to itself, as one with a DEAP toolbox does, keeps its run's arrays until the collector
-    comes by. That goes by the number of objects and not their size, so hundreds of large runs could pile up first.
+    An optimizer in a reference cycle, such as one with a DEAP toolbox, keeps its run's arrays until it is collected.
+    Python's own trigger counts objects and not bytes, so hundreds of large runs could pile up first.
     """
     import psutil
 

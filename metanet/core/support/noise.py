@@ -11,7 +11,7 @@ _LOW_24 = np.uint64(2**24 - 1)
 
 @partial(compiled, forceinline=True)
 def uniform_pair(key: int, counter: int) -> tuple[np.float32, np.float32]:
-    """Two independent draws from (0, 1): the SplitMix64 stream that starts at `key`, at place `counter`.
+    """Two independent draws from (0, 1): the SplitMix64 stream that starts at `key`, at position `counter`.
 
     Draw a new key from the optimizer's `rng` for each call of your kernel.
     """
@@ -19,5 +19,7 @@ def uniform_pair(key: int, counter: int) -> tuple[np.float32, np.float32]:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     bits ^= bits >> np.uint64(31)
-    first, second = np.int32((bits >> np.uint64(40)) | np.uint64(1)), np.int32((bits & _LOW_24) | np.uint64(1))
+    # The top 24 bits and the bottom 24, each made odd so that it is never 0.
+    first = np.int32((bits >> np.uint64(40)) | np.uint64(1))
+    second = np.int32((bits & _LOW_24) | np.uint64(1))
     return np.float32(first) * np.float32(2.0**-24), np.float32(second) * np.float32(2.0**-24)

@@ -14,8 +14,14 @@ import numpy as np
 
 from metanet.core.support.errors import MetanetError, unknown_name
 
-_WORDS = {int: "a whole number", float: "a finite number", bool: "True or False", str: "text", NoneType: "None"}
-_BY_NAME = {kind.__name__: kind for kind in (int, float, bool, str, list)} | {"None": NoneType}
+_TYPE_DESCRIPTIONS = {
+    int: "a whole number",
+    float: "a finite number",
+    bool: "True or False",
+    str: "text",
+    NoneType: "None",
+}
+_TYPES_BY_NAME = {kind.__name__: kind for kind in (int, float, bool, str, list)} | {"None": NoneType}
 
 
 def setting(
@@ -39,12 +45,12 @@ def check(
     above: float | None = None,
     choices: Collection[str] | None = None,
 ) -> None:
-    """Refuses a value by name. `kind` is a type, or the text of a plain one such as "int | None"."""
-    if isinstance(kind, str):
-        kinds = [_BY_NAME.get(part.strip(), Any) for part in kind.split("|")]
-    else:
-        kinds = list(get_args(kind)) if get_origin(kind) in (Union, UnionType) else [kind]
-    if not any(_fits(value, each) for each in kinds):
+    """Raises a `MetanetError` that names the setting, unless `value` has the right type and lies in range.
+
+    `kind` is a type, or the text of a plain one such as "int | None". A range applies to each number in a list.
+    """
+    kinds = _alternatives(kind)
+    if not any(_has_type(value, each) for each in kinds):
         wanted = " or ".join(_describe(each) for each in kinds if each is not NoneType)
         raise MetanetError(f"{name} must be {wanted}, not {value!r:.80}.")
     if choices is not None and isinstance(value, str) and value not in choices:
@@ -52,7 +58,7 @@ def check(
     if value is None or (low is None and high is None and above is None):
         return
     for number in np.array(value, dtype=object).flat:
-        if not _fits(number, float):
+        if not _has_type(number, float):
             raise MetanetError(f"{name} must be a finite number, not {number!r}.")
         if low is not None and number < low:
             raise MetanetError(f"{name}={number} is out of range: the nearest valid value is {low}.")
@@ -83,7 +89,10 @@ def fields(configured: Any) -> list[dataclasses.Field[Any]]:
 
 @cache
 def _type_of(owner: type, name: str) -> Any:
-    """A field's annotation, resolved alone so that one which names a local class costs the others nothing."""
+    """A field's annotation, or its text if it cannot be resolved, as when it names a local class.
+
+    Each field is resolved on its own: `get_type_hints` on the whole class would fail for all if it failed for one.
+    """
     base = next(base for base in owner.__mro__ if name in inspect.get_annotations(base))
     written = inspect.get_annotations(base)[name]
     try:
@@ -93,28 +102,53 @@ def _type_of(owner: type, name: str) -> Any:
         return str(written)
 
 
-def _fits(value: Any, kind: Any) -> bool:
+def _alternatives(kind: Any) -> list[Any]:
+    """The members of a union, or else the one type. In text, a name that is not a plain type stands for `Any`."""
+    if isinstance(kind, str):
+        return [_TYPES_BY_NAME.get(part.strip(), Any) for part in kind.split("|")]
+    if get_origin(kind) in (Union, UnionType):
+        return list(get_args(kind))
+    return [kind]
+
+
+def _has_type(value: Any, kind: Any) -> bool:
+    """`isinstance` for annotations. A bool is not a number here, and a float must be finite."""
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if origin in (Union, UnionType):
-        return any(_fits(value, each) for each in arguments)
+        return any(_has_type(value, each) for each in arguments)
     if origin is Literal:
-        return any(_fits(value, type(each)) and value == each for each in arguments)
-    if origin in (int, float):
-        is_number = isinstance(value, Integral if origin is int else Real) and not isinstance(value, bool)
-        return is_number and (origin is int or abs(value) <= sys.float_info.max)
+        return any(_has_type(value, type(each)) and value == each for each in arguments)
+    if origin is int:
+        return isinstance(value, Integral) and not isinstance(value, bool)
+    if origin is float:
+        return isinstance(value, Real) and not isinstance(value, bool) and _is_finite(value)
+    if origin is bool:
+        return isinstance(value, bool | np.bool_)
     if origin in (list, tuple, Sequence, np.ndarray):  # A spec spells all of these as lists.
-        if not isinstance(value, list | tuple | range | np.ndarray):
-            return False
-        if origin is tuple and arguments and arguments[-1] is not ...:
-            return len(value) == len(arguments) and all(map(_fits, value, arguments))
-        return origin is np.ndarray or not arguments or all(_fits(item, arguments[0]) for item in value)
+        return isinstance(value, list | tuple | range | np.ndarray) and _items_have_types(value, origin, arguments)
     try:
-        return isinstance(value, bool | np.bool_ if origin is bool else origin)
+        return isinstance(value, origin)
     except TypeError:  # Any, a protocol or a type variable
         return True
+
+
+def _is_finite(number: Any) -> bool:
+    return abs(number) <= sys.float_info.max  # `math.isfinite` would raise on an int too large for a float.
+
+
+def _items_have_types(items: Any, container: Any, item_types: tuple[Any, ...]) -> bool:
+    if container is np.ndarray or not item_types:
+        return True
+    if container is tuple and item_types[-1] is not ...:
+        return len(items) == len(item_types) and all(map(_has_type, items, item_types))
+    return all(_has_type(item, item_types[0]) for item in items)
 
 
 def _describe(kind: Any) -> str:
     if get_origin(kind) is Literal:
         return "one of " + ", ".join(map(repr, get_args(kind)))
-    return _WORDS.get(kind) or f"a {kind.__name__ if isinstance(kind, type) else str(kind).rpartition('abc.')[2]}"
+    if kind in _TYPE_DESCRIPTIONS:
+        return _TYPE_DESCRIPTIONS[kind]
+    if isinstance(kind, type):
+        return f"a {kind.__name__}"
+    return f"a {str(kind).rpartition('abc.')[2]}"  # "Sequence[int]", without "collections.abc."
