@@ -75,6 +75,8 @@ class ControlProblem(Problem):
     default_algorithm = Race
     is_network = noisy = maximize = True
     tolerance = 1e-4
+    validation_episodes: int
+    test_episodes: int
 
     def __init__(
         self,
