@@ -135,7 +135,7 @@ class Policy(Network):
 
     @cached_property
     def _contiguous_layers(self) -> list[WeightsAndBiases]:
-        return [(weights.copy(), biases.copy()) for weights, biases in self._weights_and_biases]
+        return [(layer[:, :-1].copy(), layer[:, -1].copy()) for layer in self.layers]
 
 
 def load_policy(path: PathLike) -> Policy:

@@ -119,10 +119,14 @@ def forward_pass(
     for depth, (weights, biases) in enumerate(layers):
         if depth > 0:
             signal = activation(signal)
-        if depth == 1 and first_hidden is not None:
-            first_hidden[:] = signal
+            if first_hidden is not None and depth == 1:
+                first_hidden[...] = signal
         signal = multiply(weights, signal)
-        signal += biases if signal.ndim == 1 else biases[:, None]
+        # Adding in place saves time on a batch, but costs time on one example.
+        if signal.ndim == 1:
+            signal = signal + biases
+        else:
+            signal += biases[:, None]
     return signal
 
 
@@ -138,15 +142,12 @@ class Network:
         """Each layer as (units, inputs + 1), with the biases in the last column."""
         return self.architecture.layers(np.asarray(self.weights, dtype=np.float64))
 
-    @cached_property
-    def _weights_and_biases(self) -> list[WeightsAndBiases]:
-        return [(layer[:, :-1], layer[:, -1]) for layer in self.layers]
-
     def sums(self, inputs: ArrayLike) -> Array:
         """The output units' weighted sums. They still rank the classes where saturated outputs tie."""
         # A column for each example: NumPy is slow along a short last axis.
         columns = np.asarray(inputs, dtype=np.float64, order="F").T
-        return forward_pass(self._weights_and_biases, ACTIVATIONS[self.architecture.activation], columns).T
+        layers = [(layer[:, :-1], layer[:, -1]) for layer in self.layers]
+        return forward_pass(layers, ACTIVATIONS[self.architecture.activation], columns).T
 
     def __call__(self, inputs: ArrayLike) -> Array:
         return OUTPUTS[self.architecture.output](self.sums(inputs))
