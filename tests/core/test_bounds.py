@@ -15,6 +15,12 @@ CASES = {
     "endless": ([30, -20], (-1e300, 1e300)),
     "wide": ([3e8, -2], (-1e9, 1e9)),
 }
+# These get twice the budget. Each starts over whenever an open range grows, and is slow to settle in the last one.
+SLOW = {
+    ("deap_ga", "endless"),  # Its mutation keeps one size, a share of the range.
+    ("hho", "far below"),  # Its published moves scale all coordinates alike, here one of thousands and one of 1.
+    ("pgpe", "far above"),  # Its top speed falls over the budget, so a late range is crossed slowly.
+}
 
 
 def bowl(centre, bounds):
@@ -33,12 +39,10 @@ def bowl(centre, bounds):
 def test_every_search_finds_the_optimum(algorithm, case):
     if (algorithm, case) == ("rprop", "wide"):
         algorithm = "rprop(max_step=1e9)"  # Its published limit of 50 a step cannot cross this range.
-    if algorithm == "hho" and case.startswith("far"):
-        pytest.skip("Its published moves scale all coordinates alike, and stall in a range of thousands.")
     centre, bounds = CASES[case]
     near = 0.015 * np.abs(centre).max() * (5 if case == "wide" else 1)
-    runs = (minimize(bowl(centre, bounds), algorithm, budget=8_000, seed=seed, target=near**2) for seed in range(3))
-    assert sum(run.stopped == "target" for run in runs) >= 2
+    budget = 8_000 if (algorithm, case) in SLOW else 4_000
+    assert minimize(bowl(centre, bounds), algorithm, budget=budget, seed=0, target=near**2).stopped == "target"
 
 
 @pytest.mark.parametrize("algorithm", ["pso", "gcpso", "deap_pso", "de"])
