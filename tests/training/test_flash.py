@@ -41,7 +41,10 @@ def model(rings):
 
 def test_it_finds_the_inputs_that_matter_and_fits(model, rings):
     assert model.flash == model.report["flash"] <= 260
-    assert model.networks[0].inputs.places.tolist() == [3, 7]
+    assert {3, 7} <= set(model.networks[0].inputs.places.tolist())
+    # Others may stay while they fit, so it must do as well without them.
+    only_those = np.where(np.isin(np.arange(12), [3, 7]), rings.test.x, 0)
+    assert 100 * np.mean(model.winners(only_those) != rings.test.y) < 6
     assert model.report["test"]["error_pct"] < 6
     assert model.report["evaluations"] <= 25_000
     sums = model.networks[0].integer_sums(model.integer_inputs(rings.test.x))
