@@ -20,6 +20,6 @@ def mean_return(network, seeds=range(8)):
 
 
 problem = metanet.SimulatedProblem((4, 4, 2), mean_return)
-result = metanet.minimize(problem, "cma_es", target=-500, budget=3_000, seed=0)
-print(f"Mean return on the search's 8 episodes: {-result.f:.1f}, after {result.evaluations} evaluations")
+result = metanet.minimize(problem, "cma_es", target=500, budget=3_000, seed=0)
+print(f"Mean return on the search's 8 episodes: {result.f:.1f}, after {result.evaluations} evaluations")
 print(f"Mean return on 100 unseen episodes: {mean_return(result.model, range(1_000, 1_100)):.1f}")

@@ -4,6 +4,7 @@ import itertools
 import logging
 import math
 import random
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from metanet.core.running.result import Progress, Result
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
 from metanet.testing import resuming
-from metanet.testing.probes import Noisy, Probe, TwoBowls, Valley, network, outcome
+from metanet.testing.probes import CutsOff, Noisy, Probe, TwoBowls, Valley, network, outcome
 from metanet.testing.verdicts import Law, Violation, require
 
 BUDGET = 403
@@ -283,6 +284,25 @@ def several_objectives(optimizer: Optimizer) -> None:
     ours, bar = (each.hypervolume([25, 25]) if each else 0.0 for each in (front, by_chance))
     require(ours > 1.15 * bar, f"Its front has a hypervolume of {ours:.3g}, and random search's has {bar:.3g}.")
     _require_same_in_pieces(TwoBowls(), optimizer)
+
+
+@law("It sets `changes_keys`, or replaces `AskTell.advance`, but never calls `self.problem.change_key()`.")
+def changes_the_key(optimizer: Optimizer) -> None:
+    """Under noise, the key changes as the search goes on, so that it does not fit one set of conditions."""
+    budget = 3000
+    _run(probe := Noisy(), optimizer, budget)
+    _, uses = Counter(probe.keys).most_common(1)[0]
+    # Generous, since a large population has its first members and a whole generation on one key.
+    require(uses <= 2 * budget // 3, f"{uses} of {budget} evaluations had one key.")
+
+
+@law("It returns a `cutoff`, and then learns from the values of points that lost. Leave `cutoff` out.")
+def ignores_what_it_cuts_off(optimizer: Optimizer) -> None:
+    """The search is the same whether or not the problem gives +inf for values above its cutoff."""
+    exact, cut = Valley(), CutsOff()
+    for probe in (exact, cut):
+        _run(probe, optimizer, 1003)
+    require(np.array_equal(exact.points, cut.points), "It evaluates other points once the losers' values are +inf.")
 
 
 def _require_same_in_pieces(problem: Problem, optimizer: Optimizer) -> None:

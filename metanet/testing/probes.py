@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from metanet.core.problems.arrays import Vector
+from metanet.core.problems.arrays import Values, Vector
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.problems.problem import Problem
 from metanet.core.running.result import Result
@@ -74,14 +75,24 @@ class Valley(Probe):
         return 2e-4 * z + np.append(0, 2 * floor) - np.append(4 * z[:-1] * floor, 0)
 
 
+class CutsOff(Valley):
+    """Gives +inf for every value above its cutoff, as a network does."""
+
+    def evaluate(self, candidates: ArrayLike, cutoff: Any = None, workers: object = None, key: int = 0) -> Values:
+        values = super().evaluate(candidates)
+        return values if cutoff is None else np.where(values > cutoff, np.inf, values)
+
+
 class Noisy(Probe):
     """Its noise repeats for one key, so that runs on it can be compared bit for bit."""
 
     def __init__(self) -> None:
         super().__init__(noisy=True)
+        self.keys: list[int] = []
 
     def _logged(self, x: Vector, key: int = 0) -> float:
         self.points.append(x)
+        self.keys.append(key)
         self.values.append(self.sphere(x) + math.sin(key % 2**20 + 1e3 * x.sum()))
         return self.values[-1]
 

@@ -13,9 +13,9 @@ def xor_score(network):
 def test_the_simulator_gets_the_network_that_the_weights_stand_for():
     weights = np.array([0.5, -1.0, 0.2, 2.0, 0.3])
     expected = 2.0 * np.tanh(0.5 * 3 - 1.0 * 4 + 0.2) + 0.3
-    for maximize, sign in ((True, -1), (False, 1)):
+    for maximize in (True, False):
         problem = SimulatedProblem((2, 1, 1), lambda network: network([3, 4]), maximize=maximize)
-        assert problem.evaluate(weights) == pytest.approx([sign * expected])
+        assert problem.evaluate(weights) == pytest.approx([expected])
 
 
 def test_it_learns_xor():
@@ -26,7 +26,7 @@ def test_it_learns_xor():
 def test_validation_chooses_the_model():
     problem = SimulatedProblem((1, 1), lambda net: net([0]), validate=lambda net: -abs(net([0]) - 0.5))
     result = minimize(problem, "de", budget=500, seed=0)
-    assert -result.f > 1
+    assert result.f > 1
     assert result.model([0]) == pytest.approx([0.5], abs=0.2)
 
 

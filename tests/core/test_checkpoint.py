@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import metanet
 from metanet import FunctionProblem, MetanetError, NeuralNetProblem, minimize
 from metanet.core.running.checkpoints.checkpoint import Checkpoint
+from metanet.core.running.checkpoints.file import FORMAT_VERSION
 from metanet.core.running.search import Search
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.core.support.fingerprints import digest
@@ -114,8 +115,8 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path, content):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    save_archive(tmp_path / "run", "checkpoint", 3, {}, {})
-    with pytest.raises(MetanetError, match=r"format 3.*Upgrade"):
+    save_archive(tmp_path / "run", "checkpoint", FORMAT_VERSION + 1, {}, {})
+    with pytest.raises(MetanetError, match=rf"format {FORMAT_VERSION + 1}.*Upgrade"):
         minimize("sphere", "de", budget=10, checkpoint=tmp_path / "run")
 
 
@@ -155,7 +156,7 @@ def test_damage_anywhere_is_refused_or_harmless(saved_run, place, flip, cut):
 def test_altered_state_with_a_valid_checksum_opens_or_is_refused(saved_run, data, junk):
     path, content = saved_run, saved_run.with_name("original").read_bytes()
     path.write_bytes(content)
-    _, tree, arrays = load_archive(path, "checkpoint", 2)
+    _, tree, arrays = load_archive(path, "checkpoint", FORMAT_VERSION)
     node = tree
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
@@ -163,7 +164,7 @@ def test_altered_state_with_a_valid_checksum_opens_or_is_refused(saved_run, data
             break
         node = node[key]
     node[key] = json.loads(json.dumps(junk))
-    save_archive(path, "checkpoint", 2, tree, arrays)
+    save_archive(path, "checkpoint", FORMAT_VERSION, tree, arrays)
     optimizer, problem = metanet.get("chain(pso, abc)"), tiny_network()
     search = Search(problem, optimizer, np.empty((0, problem.dim)), 0, 300)
     with suppress(MetanetError), closing(Checkpoint(path, 0)) as file:

@@ -36,11 +36,6 @@ MISTAKES = {
     "For a mask": lambda: FunctionProblem(never, 3, integers=[1, 0, 1]),
     "no whole number from 0.2 to 0.8": lambda: FunctionProblem(never, 2, (0.2, 0.8), integers=[1]),
     "must be a function that returns numbers": lambda: FunctionProblem(never, 2, constraints={"type": "ineq"}),
-    "not True or False": lambda: FunctionProblem(never, 2, constraints=lambda x: [x[0] < 1]),
-    "constraints must return real numbers": lambda: FunctionProblem(never, 2, constraints=lambda x: None),
-    "a row for each point": lambda: FunctionProblem(
-        never, 2, vectorized=True, constraints=lambda x: [x[:, 0], x[:, 1]]
-    ),
     "one for each of 2 objectives": lambda: FunctionProblem(never, 2, objectives=2, maximize=[True]),
     "only one objective": lambda: FunctionProblem(never, 2, objectives=2, noisy=True),
     "residuals= cannot go with maximize=": lambda: FunctionProblem(never, 2, maximize=True, residuals=never),
@@ -54,6 +49,24 @@ MISTAKES = {
 def test_a_mistake_gets_its_cause_before_anything_is_spent(cause):
     with pytest.raises(MetanetError, match=cause):
         minimize(MISTAKES[cause](), "de")
+
+
+@pytest.mark.parametrize(
+    ("cause", "constraints", "vectorized"),
+    [
+        ("not True or False", lambda x: [x[0] < 1], False),
+        ("constraints must return real numbers", lambda x: None, False),
+        ("a row for each point", lambda x: [x[:, 0], x[:, 1]], True),
+    ],
+)
+def test_a_mistake_in_the_constraints_gets_its_cause_after_one_call(cause, constraints, vectorized):
+    calls = []
+    problem = FunctionProblem(
+        lambda x: calls.append(x) or x.sum(axis=-1), 2, constraints=constraints, vectorized=vectorized
+    )
+    with pytest.raises(MetanetError, match=cause):
+        minimize(problem, "de")
+    assert len(calls) == 1
 
 
 def test_draws_are_uniform_over_choices_and_on_a_log_scale():

@@ -84,7 +84,7 @@ def test_other_validation_is_refused(tmp_path):
         problem = metanet.SimulatedProblem((1, 1), lambda net: net([1])[0], validate=lambda net: net([offset])[0])
         return minimize(problem, "de", budget=budget, seed=0, checkpoint=tmp_path / "run")
 
-    assert run(50, 2).f >= run(60, 2).f
+    assert run(50, 2).f <= run(60, 2).f
     with pytest.raises(MetanetError, match="other values"):
         run(70, 3)
 

@@ -76,4 +76,7 @@ def test_processes_and_dask_give_the_same_policy():
     local = {"processes": False, "n_workers": 1, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**local) as cluster, distributed.Client(cluster) as client:
         on_dask = evolved(executor=client.get_executor())
-    assert evolved() == evolved(jobs=2) == on_dask
+    here = evolved()
+    assert evolved(jobs=2) == here
+    assert on_dask[:2] == here[:2]
+    assert 0 < on_dask[2] - here[2] <= 8 * 30  # One evaluation is played again here, in case the workers are stale.

@@ -120,10 +120,11 @@ def test_rprop_steps_worked_by_hand():
 
 
 def test_lm_step_worked_by_hand():
-    problem, seen = logged(lambda x: 4 * x @ x, 1, residuals=lambda x: 2 * x)
+    seen = []
+    problem = FunctionProblem(lambda x: 4 * x @ x, 1, residuals=lambda x: seen.append(x) or 2 * x)
     minimize(problem, "lm(damping=4)", x0=[1.0], budget=6, seed=0)
     # δ = −4x / (4 + μ), with μ = 4 and then 0.4. Between the steps lie the finite differences.
-    assert np.ravel(seen[3::2]) == pytest.approx([0.5, 0.5 - 2 / 4.4])
+    assert np.ravel(seen[2::2]) == pytest.approx([0.5, 0.5 - 2 / 4.4])
 
 
 def test_lm_refuses_a_hopeless_size():

@@ -129,7 +129,7 @@ class NeedsBounds(Sound):
 
 class LiftsTheBounds(Sound):
     def setup(self):
-        self.problem.bounds = None
+        self.problem.domain.rules.clear()
 
 
 class SkipsTheChecks(Sound):
@@ -188,6 +188,25 @@ class FollowsOneObjective(metanet.ParetoSearch):
         pass
 
 
+class KeepsOneKey(Sound):
+    def advance(self, n):
+        self.problem.evaluate(self.rng.normal(size=(n, self.problem.dim)))
+
+
+class LearnsFromLosers(Sound):
+    def setup(self):
+        self.mean = self.best.x.copy()
+
+    def centre(self):
+        return self.mean
+
+    def cutoff(self):
+        return self.best.f
+
+    def tell(self, x, f):
+        self.mean = x[np.argsort(f)[:3]].mean(axis=0)
+
+
 BROKEN = [
     (1, Peeks, "made 1103 calls"),
     (2, OwnGenerator, "seed 0 differ"),
@@ -213,11 +232,13 @@ BROKEN = [
     (17, IgnoresConstraints, "ranks an infeasible point above"),
     (18, NeedsAFallingBest, "AssertionError"),
     (19, FollowsOneObjective, "hypervolume"),
+    (20, KeepsOneKey, "had one key"),
+    (21, LearnsFromLosers, "other points"),
 ]
 
 
 def test_each_law_has_an_optimizer_that_breaks_it():
-    assert {number for number, *_ in BROKEN} == {law.number for law in LAWS} == set(range(1, 20))
+    assert {number for number, *_ in BROKEN} == {law.number for law in LAWS} == set(range(1, 22))
 
 
 @pytest.mark.parametrize(("number", "broken", "evidence"), BROKEN)

@@ -49,7 +49,8 @@ class FromPymoo(Problem):
 
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
         x = np.array([*map(self.space.decode, candidates)]) if self.space else candidates.astype(self.kind_of_x)
-        outputs = self.original.evaluate(x, return_values_of=self._outputs, return_as_dictionary=True)
+        # pymoo's wrappers expect all three to be asked for, and remove those that they have used up.
+        outputs = self.original.evaluate(x, return_values_of=["F", "G", "H"], return_as_dictionary=True)
         values = outputs["F"] if self.objectives > 1 else outputs["F"][:, 0]
         if "H" in self._outputs:
             outputs["H"] = abs(outputs["H"]) - _EQUALITY_TOLERANCE

@@ -163,7 +163,7 @@ class Reevaluation:
         # Otherwise the point furthest from a noisy constraint would win, whatever its value.
         mostly_kept = [tally.violated <= MOST_VIOLATED * tally.draws for tally in self.tallies]
         violations = np.where(mostly_kept, 0, self.totals[:, 1])
-        failures = [tally.failed / tally.draws for tally in self.tallies]
+        failures = np.array([tally.failed / tally.draws for tally in self.tallies])
         kept = np.lexsort((self.totals[:, 0], failures, violations))[: (len(candidates) + 1) // 2]
         self.totals, self.tallies = self.totals[kept], [self.tallies[index] for index in kept]
         self._begin_round(candidates[kept])

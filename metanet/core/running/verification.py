@@ -31,7 +31,7 @@ def doubt_about(search: Search, ask_workers: bool) -> str | None:
             return member.evaluator.doubt
     if tracker.source.is_plain and tracker.finder == RECEIVED:
         return "a population that the optimizer received"
-    if ask_workers and tracker.workers is not None and tracker.workers.has_left_process:
+    if ask_workers and tracker.workers is not None and tracker.workers.may_be_stale:
         return "the executor's workers, whose code or data may be older than this process's"
     return None
 

@@ -30,6 +30,7 @@ def process_executor(processes: int) -> Iterator[Executor]:
     from joblib.externals.loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(os.getpid(),))
+    pool.is_fresh = True  # `Workers` need not doubt that they run today's code.
     try:
         with _ctrl_c_blocked():
             pool.submit(os.getpid)  # The first task starts the workers.

@@ -28,7 +28,7 @@ class Workers:
         self.threads = self._most_threads = threads
         self.executor = executor
         #: Whether a task has gone to another process, whose code or data may be older than this one's.
-        self.has_left_process = False
+        self.may_be_stale = False
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="metanet")
         self._start: tuple[int, float, float] | None = None
         #: Seconds an evaluation on all threads, while one thread is being timed against that. Otherwise 0.
@@ -114,7 +114,7 @@ class _Task:
         return self.function(item)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self.workers.has_left_process = True
+        self.workers.may_be_stale = not getattr(self.workers.executor, "is_fresh", False)
         return partial, (self.function,)
 
 
