@@ -13,7 +13,7 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
 from metanet.network.architecture import Architecture, Network
 
-Simulator = Callable[[Network], float]
+ScoreFunction = Callable[[Network], float]
 
 
 class SimulatedProblem(FunctionProblem):
@@ -37,12 +37,12 @@ class SimulatedProblem(FunctionProblem):
     def __init__(
         self,
         sizes: Sequence[int],
-        simulate: Simulator,
+        simulate: ScoreFunction,
         *,
         maximize: bool = True,
         activation: str = "tanh",
         output: str = "linear",
-        validate: Simulator | None = None,
+        validate: ScoreFunction | None = None,
         bounds: Any = None,
         init_range: Any = None,
         name: str | None = None,
@@ -76,5 +76,5 @@ class SimulatedProblem(FunctionProblem):
         return {name: value for name, value in super().declarations().items() if name != "maximize"}
 
 
-def _score(simulate: Simulator, architecture: Architecture, weights: Vector) -> float:
+def _score(simulate: ScoreFunction, architecture: Architecture, weights: Vector) -> float:
     return as_numbers(simulate(Policy(architecture, weights)), 1, "The simulator")[0]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from metanet.core.optimizers.moves import Moves
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Values, Vector, as_numbers, as_points
+from metanet.core.problems.arrays import FLOAT, Points, Values, Vector, as_numbers, as_points, as_vector
 from metanet.core.problems.problem import Problem
 from metanet.core.support import limits
 from metanet.core.support.costs import Costs
@@ -126,8 +126,8 @@ class NeuralNetProblem(Problem):
             points = np.clip(points, *self.weight_grid.bounds)
         if self.objective.function is not None:
             return np.array([*spread(self._penalised_function, points, workers)])
-        limit = None if cutoff is None else np.asarray(cutoff, dtype=np.float64, order="C")
-        if limit is not None and limit.shape != (len(points),):
+        limit = None if cutoff is None else np.ascontiguousarray(cutoff, FLOAT)
+        if limit is not None and (limit.ndim != 1 or len(limit) != len(points)):
             if limit.size != 1:
                 raise MetanetError(f"cutoff must be one number, or one for each of {len(points)} candidates.")
             limit = np.full(len(points), limit.item())
@@ -226,7 +226,7 @@ class NeuralNetProblem(Problem):
     def _smooth_point(self, x: Vector) -> Vector:
         if not self._is_smooth:
             raise MetanetError("This network has no gradient: it has step units, a grid, or a loss that is not smooth.")
-        return as_points(x, self.dim)[0]
+        return as_vector(x, self.dim)
 
     def _penalty_gradient(self, x: Vector) -> Vector:
         return self.architecture.connections * (self.objective.l1 * np.sign(x) + 2 * self.objective.l2 * x)

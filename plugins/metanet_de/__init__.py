@@ -33,12 +33,15 @@ class DifferentialEvolution(PopulationSearch):
     crossover: float = setting(0.9, low=0, high=1)
     init_range: float | None = setting(None, above=0)
 
+    transient = ("make_trials",)
+
     def setup(self) -> None:
+        self.make_trials = make_trials.current()
         self.scatter(self.size, self.init_range)
 
     def ask(self) -> Points:
         trials = np.empty_like(self.x)
-        make_trials(self.x, float(self.scale), float(self.crossover), self.draw_key(), trials)
+        self.make_trials(self.x, float(self.scale), float(self.crossover), self.draw_key(), trials)
         self.problem.halfway(trials, self.x)
         return trials
 

@@ -64,8 +64,8 @@ class Backprop(Descent):
             self.problem.charge(0, extra_work=64 * network.costs.evaluation)
         else:
             after = before - self.rates * self.slopes
-        self._visit(np.asarray(after, dtype=np.float64), epochs=1)
-        if (self.x == before).all():
+        self._visit(after, epochs=1)
+        if self.x.tobytes() == before.tobytes():
             self.restart()
 
     def _visit(self, x: Vector, epochs: int) -> None:

@@ -75,19 +75,17 @@ class Descent(Optimizer):
         return self._idle >= patience
 
     def advance(self, n: int) -> None:
-        while n:
+        while n > self.debt:
             if self.debt:
-                paid = min(n, self.debt)
-                self.problem.charge(paid)
-                self.debt -= paid
-                n -= paid
-                continue
-            n -= 1
+                self.problem.charge(self.debt)
+            n, self.debt = n - self.debt - 1, 0
             if self._begun:
                 self.step()
             else:
                 self._begun = True
                 self.begin()
+        self.problem.charge(n)
+        self.debt -= n
 
     def receive(self, population: Population) -> None:
         if self.problem.receive(population):

@@ -94,10 +94,10 @@ class LevenbergMarquardt(Descent):
         probe[index] += inward * DIFFERENCE * max(1, abs(probe[index]))
         _, residuals = self._score(probe)
         with np.errstate(all="ignore"):
-            column = (residuals - self.residuals) / (probe[index] - self.x[index])
-            self.columns.append(np.where(np.isfinite(column), column, 0.0))
+            self.columns.append((residuals - self.residuals) / (probe[index] - self.x[index]))
             if len(self.columns) == len(self.x):
                 transposed, self.columns = np.array(self.columns), []
+                transposed[~np.isfinite(transposed)] = 0.0
                 with metanet.serial_blas():
                     self.equations = transposed @ transposed.T, transposed @ self.residuals
 

@@ -1,5 +1,6 @@
 """M. Riedmiller and H. Braun, "A direct adaptive method for faster backpropagation learning" (1993)."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +44,7 @@ class Rprop(Descent):
         self.x = self.x - self.signs * self.sizes
         self.f, gradient = self.gradient(self.x)
         signs = np.sign(gradient)
-        if not np.isfinite(self.f + signs.sum()) or not signs.any() or self.stalled(TOLERANCE, PATIENCE):
+        if not math.isfinite(self.f + signs.sum()) or not np.count_nonzero(signs) or self.stalled(TOLERANCE, PATIENCE):
             self.restart()
             return
         agreement = signs * self.signs

@@ -113,3 +113,24 @@ def test_pymoo_reports_the_whole_numbers_that_were_evaluated():
     assert list(pymoo.optimize.minimize(PymooProblem(ours), DE(pop_size=20), ("n_gen", 20), seed=1).X) == [2, 2]
     with pytest.raises(MetanetError, match="PymooAlgorithm"):
         minimize(ours, DE())
+
+
+@pytest.mark.parametrize("vtype", [int, np.int64, np.uint8])
+def test_any_integer_type_gives_whole_numbers(vtype):
+    from pymoo.core.problem import Problem
+
+    class Near(Problem):
+        def _evaluate(self, x, out):
+            out["F"] = abs(x - 1.3).sum(axis=1)
+
+    assert metanet.minimize(Near(n_var=2, xl=0, xu=5, vtype=vtype), budget=300, seed=0).x.tolist() == [1, 1]
+
+
+def test_a_problem_whose_wrapper_has_used_up_its_constraints():
+    from pymoo.constraints.as_penalty import ConstraintsAsPenalty
+    from pymoo.problems import get_problem
+
+    original = get_problem("g6")
+    result = metanet.minimize(ConstraintsAsPenalty(original, penalty=1e3), "de", budget=300, seed=0)
+    f, g = original.evaluate(result.x)
+    assert result.f == pytest.approx(f[0] + 1e3 * np.maximum(g, 0).sum())

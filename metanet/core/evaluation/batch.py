@@ -24,12 +24,13 @@ class Batch:
     constraints: Points | None = None
     #: The noise key that gives these values again. None if they came from a method that takes no key.
     key: int | None = 0
-    #: What `gradient`, `residuals` or `normal_equations` returned after the value.
+    #: What `gradient`, `residuals` or `normal_equations` returned, the value first.
     derivatives: Any = ()
     #: What the problem raised, if that cut the batch short. It then holds the points before that one.
     error: BaseException | None = None
     scores: Values = field(init=False)
-    #: The index of the lowest score.
+    #: The lowest score, and its index.
+    lowest: float = field(init=False)
     lead: int = field(init=False)
     #: Kept by `Ranking.table` once it is made.
     table: Points | None = None
@@ -40,3 +41,9 @@ class Batch:
         if self.constraints is None:
             return np.zeros(len(self.x))
         return np.fmin(np.maximum(self.constraints, 0).sum(axis=1), np.inf)
+
+
+def empty_batch(points: Points, objectives: int) -> Batch:
+    batch = Batch(points, np.empty(0), table=np.empty((0, objectives + 1)))
+    batch.scores = batch.values
+    return batch

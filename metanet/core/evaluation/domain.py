@@ -56,7 +56,7 @@ class Domain:
             return points
         for rule in self.rules:
             rule.repair(points)
-        if x is not points and isinstance(x, np.ndarray) and x.dtype.kind == "f" and points.base is not x:
+        if x is not points and points.base is not x and isinstance(x, np.ndarray) and x.dtype.kind == "f":
             x[...] = points.reshape(x.shape)
         return points
 

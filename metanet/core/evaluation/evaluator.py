@@ -20,6 +20,8 @@ _RETURNS = {
     "residuals": ("value", "residuals"),
     "normal_equations": ("value", "JᵀJ", "Jᵀr"),
 }
+_SEQUENCES = tuple, list
+_NO_OPTIONS: dict[str, Any] = {}
 
 
 class Evaluator:
@@ -39,38 +41,35 @@ class Evaluator:
         self._methods_seen: dict[str, tuple[bool, bool]] = {}
 
     def evaluate(self, points: Points, cutoff: Any) -> Batch:
-        options: dict[str, Any] = self.keys.arguments.copy()
         copies = points.copy() if self._gets_copies else points
+        options = {"cutoff": cutoff} if cutoff is not None and self._takes_cutoff else self.keys.arguments
         if self.workers:
             if not self._takes_workers:
-                rows = self.workers.map(partial(self.outputs.of_batch, options=options), copies[:, None])
+                rows = self.workers.map(partial(self.outputs.of_batch, options=self.keys.arguments), copies[:, None])
                 return self._collect(points, rows, _unchanged, self.outputs.join_batches)
-            options["workers"] = self.workers
-        if self._takes_cutoff and cutoff is not None:
-            options["cutoff"] = cutoff
+            options = options | {"workers": self.workers}
         values, constraints = self.outputs.of_batch(copies, options)
         return Batch(points, values, constraints, self.keys.key)
 
     def differentiate(self, points: Points, method: str) -> Batch:
-        """One point's value from `gradient`, `residuals` or `normal_equations`, with the rest of what that returns."""
+        """One point's value from `gradient`, `residuals` or `normal_equations`, with all else that it returns."""
         takes_key, takes_workers = self._methods_seen.get(method) or self._inspect(method)
-        options: dict[str, Any] = self.keys.arguments.copy() if takes_key else {}
-        if takes_workers and self.workers:
-            options["workers"] = self.workers
+        options, key = (self.keys.arguments, self.keys.key) if takes_key else (_NO_OPTIONS, None)
+        if self.workers and takes_workers:
+            options = options | {"workers": self.workers}
         x = points[0].copy() if self._gets_copies else points[0]
         returned, constraints = self.outputs.of_derivative(method, x, options, self.keys.key)
-        if not isinstance(returned, (tuple, list)) or len(returned) != len(_RETURNS[method]):
+        if not isinstance(returned, _SEQUENCES) or len(returned) != len(_RETURNS[method]):
             raise MetanetError(f"{method} must return ({', '.join(_RETURNS[method])}), but returned {returned!r:.80}.")
-        value = returned[0]
-        values = np.array((value,)) if isinstance(value, float) else as_numbers(value, 1, method)
-        key = self.keys.key if takes_key or not self.keys.arguments else None
-        return Batch(points, values, constraints, key, returned[1:])
+        value, values = returned[0], np.empty(1)
+        values[0] = value if isinstance(value, float) else as_numbers(value, 1, method)[0]
+        return Batch(points, values, constraints, key, returned)
 
     def validate(self, points: Points) -> list[Values]:
         _, takes_workers = self._methods_seen.get("validate") or self._inspect("validate")
         options = {"workers": self.workers} if takes_workers and self.workers else {}
         returned = self.problem.validate(points.copy() if self._gets_copies else points, **options)
-        if not isinstance(returned, tuple | list) or len(returned) != 2:
+        if not isinstance(returned, _SEQUENCES) or len(returned) != 2:
             raise MetanetError("validate must return a pair: each point's error, and each point's loss.")
         return [as_numbers(half, len(points), "Each half of validate") for half in returned]
 
@@ -90,7 +89,9 @@ class Evaluator:
         """At a method's first use: whether it takes a key, and whether it takes workers."""
         if method in _RETURNS:
             self._note_values_from(method)
-        self._methods_seen[method] = self.problem.takes(method, "key"), self.problem.takes(method, "workers")
+        # Where there is no key to pass, every method can be given all of it.
+        takes_key = not self.keys.arguments or self.problem.takes(method, "key")
+        self._methods_seen[method] = takes_key, self.problem.takes(method, "workers")
         return self._methods_seen[method]
 
     def _collect(

@@ -49,8 +49,7 @@ class Incumbent:
         self.finder: str | None = None
 
     def update(self, batch: Batch) -> None:
-        lead = batch.lead
-        score = batch.scores.item(lead)
+        lead, score = batch.lead, batch.lowest
         if self.best is not None and score >= self.best.f:
             return
         if score == math.inf:  # It may stand for NaN, which is never the best.

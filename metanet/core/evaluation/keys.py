@@ -1,6 +1,7 @@
 """Noise keys: points that are evaluated with one key meet the same random conditions."""
 
 import sys
+from typing import Any
 
 from metanet.core.problems.problem import Problem
 from metanet.core.support.fingerprints import digest
@@ -16,7 +17,7 @@ class Keys:
     lifetime = sys.maxsize
 
     def __init__(self) -> None:
-        self.arguments: dict[str, int] = {}
+        self.arguments: dict[str, Any] = {}
 
     def change(self) -> None:
         """Changes the conditions that the next points meet."""

@@ -25,13 +25,16 @@ class Outputs:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.objectives = problem, problem.objectives
+        self._read_values = as_numbers if problem.objectives == 1 else self._read_rows
 
     def of_batch(self, points: Points, options: dict[str, Any]) -> Outcome:
-        return self._read_values(self.problem.evaluate(points, **options), len(points)), None
+        returned = self.problem.evaluate(points, **options) if options else self.problem.evaluate(points)
+        return self._read_values(returned, len(points), "evaluate"), None
 
     def of_derivative(self, method: str, x: Vector, options: dict[str, Any], key: int) -> tuple[Any, Points | None]:
         """What a method such as "gradient" returns, and the constraints at `x`."""
-        return getattr(self.problem, method)(x, **options), None
+        function = getattr(self.problem, method)
+        return function(x, **options) if options else function(x), None
 
     def read_point(self, returned: Any) -> Any:
         """Checks what the problem's `point_function` returned."""
@@ -43,10 +46,8 @@ class Outputs:
     def join_batches(self, outcomes: list[Outcome]) -> Outcome:
         return np.concatenate([values for values, _ in outcomes]), None
 
-    def _read_values(self, returned: Any, count: int) -> np.ndarray:
-        if self.objectives == 1:
-            return as_numbers(returned, count, "evaluate")
-        return as_rows(returned, count, self.objectives, "evaluate").copy()
+    def _read_rows(self, returned: Any, count: int, source: str) -> Points:
+        return as_rows(returned, count, self.objectives, source).copy()
 
 
 class OutputsWithConstraints(Outputs):
@@ -58,7 +59,7 @@ class OutputsWithConstraints(Outputs):
 
     def of_batch(self, points: Points, options: dict[str, Any]) -> Outcome:
         values, constraints = self._assess(points, **options)
-        return self._read_values(values, len(points)), as_constraints(constraints, len(points)).copy()
+        return self._read_values(values, len(points), "evaluate"), as_constraints(constraints, len(points)).copy()
 
     def of_derivative(self, method: str, x: Vector, options: dict[str, Any], key: int) -> tuple[Any, Points | None]:
         returned, constraints = self.problem.assess_derivative(method, x, options, key)

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metanet.core.evaluation.batch import Batch
+from metanet.core.evaluation.batch import Batch, empty_batch
 from metanet.core.evaluation.budget import Budget
 from metanet.core.evaluation.domain import Domain
 from metanet.core.evaluation.evaluator import evaluator_for
@@ -54,7 +54,10 @@ class Pipeline:
 
     def _run(self, x: ArrayLike, evaluate: Callable[[Points, Any], Batch], argument: Any) -> Batch:
         points = self.domain.repair(x)
-        self.budget.require(len(points))
+        count = len(points)
+        if not count:
+            return empty_batch(points, self.source.objectives)
+        self.budget.require(count)
         batch = evaluate(points, argument)
         self.budget.spent += len(batch.x)
         self.ranking.score(batch)
@@ -68,8 +71,6 @@ class Pipeline:
 
         `cutoff`, one number or one a row, says that larger scores are of no interest. They may come back as +inf.
         """
-        if isinstance(x, np.ndarray) and not x.size:
-            return np.empty(0)
         return self._run(x, self.evaluator.evaluate, cutoff).scores
 
     def evaluate_batch(self, x: ArrayLike) -> Batch:
@@ -84,20 +85,20 @@ class Pipeline:
         """The score and gradient at `x`. This counts one evaluation; `charge` the rest of `source.gradient_cost`."""
         batch = self._run(x, self.evaluator.differentiate, "gradient")
         self.budget.extra_work += GRADIENT_STEP
-        gradient = as_numbers(batch.derivatives[0], self.source.dim, "gradient")
-        return batch.scores.item(), gradient if self.ranking.sign > 0 else -gradient
+        gradient = as_numbers(batch.derivatives[1], self.source.dim, "gradient")
+        return batch.lowest, gradient if self.ranking.sign > 0 else -gradient
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The score and residuals at `x`, for one evaluation."""
         batch = self._run(x, self.evaluator.differentiate, "residuals")
-        return batch.scores.item(), as_numbers(batch.derivatives[0], None, "residuals")
+        return batch.lowest, as_numbers(batch.derivatives[1], None, "residuals")
 
     def normal_equations(self, x: Vector) -> tuple[float, Points, Vector]:
         """The score, JᵀJ and Jᵀr at `x`. This counts one evaluation; `charge` the rest of their cost."""
         batch = self._run(x, self.evaluator.differentiate, "normal_equations")
         self.budget.extra_work += GRADIENT_STEP
-        curvature, slope = batch.derivatives
-        return batch.scores.item(), curvature, slope
+        _, curvature, slope = batch.derivatives
+        return batch.lowest, curvature, slope
 
     def validate(self, points: Points) -> list[Values]:
         """Each point's validation error and loss, signed so that lower is better, with NaN as +inf. Not counted."""

@@ -3,6 +3,8 @@
 A *table* has a row for each point: its objectives, signed so that lower is better, and then its violation.
 """
 
+from typing import Any
+
 import numpy as np
 
 from metanet.core.evaluation.batch import Batch
@@ -23,14 +25,14 @@ class Ranking:
         self.sign = self.signs.item(0)
 
     def score(self, batch: Batch) -> None:
-        """Sets the batch's `scores` and `lead`."""
+        """Sets the batch's `scores`, `lowest` and `lead`."""
         scores = self._scores(batch)
-        lead = scores.argmin()
+        lead: Any = scores.argmin() if len(scores) > 1 else 0
         lowest = scores.item(lead)
         if lowest != lowest:  # argmin finds a NaN before any number, so most batches need no second pass.
             scores = np.fmin(scores, np.inf)
-            lead = scores.argmin()
-        batch.scores, batch.lead = scores, lead  # type: ignore[assignment]
+            lead, lowest = scores.argmin(), float(scores.min())
+        batch.scores, batch.lowest, batch.lead = scores, lowest, lead
 
     def _scores(self, batch: Batch) -> Values:
         return batch.values

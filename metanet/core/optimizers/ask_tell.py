@@ -10,7 +10,7 @@ from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.renewal import Renewal
 from metanet.core.optimizers.search_range import start_range
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Point, Points, Population, Values, as_points
+from metanet.core.problems.arrays import FLOAT, Point, Points, Population, Values, as_points
 from metanet.core.support.errors import MetanetError
 
 # Up to this many rows are copied faster one by one than through an array of indices.
@@ -110,7 +110,7 @@ class AskTell(Optimizer):
             raise MetanetError(f"{self.name}.ask() returned no points.")
         self.problem.domain.vary(batch, self.draw_key)
         cutoff = self.cutoff()
-        self._cutoff = None if cutoff is None else np.asarray(cutoff, np.float64)
+        self._cutoff = None if cutoff is None else np.asarray(cutoff, FLOAT)
         return batch
 
     def _evaluate(self, x: Points, cutoff: Values | None) -> Values:

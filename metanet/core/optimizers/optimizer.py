@@ -104,7 +104,7 @@ class Optimizer(ABC):
 
     def draw_key(self) -> int:
         """A key for `uniform_pair`."""
-        return int(self.rng.bit_generator.random_raw()) >> 1
+        return self.rng.bit_generator.random_raw() >> 1
 
     def default_budget(self, problem: Problem) -> int:
         """The budget, and the horizon of schedules, when the user gives none."""

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ascontiguousarray, ndarray
 from numpy.typing import ArrayLike, NDArray
 
 from metanet.core.support.errors import MetanetError
@@ -15,6 +16,8 @@ Vector = NDArray[np.float64]  # (dim,)
 Points = NDArray[np.float64]  # (n, dim)
 Values = NDArray[np.float64]  # (n,)
 Box = tuple[Vector, Vector]
+#: Every evaluation passes through this file several times. NumPy takes a dtype twice as fast as the type `np.float64`.
+FLOAT = np.dtype(np.float64)
 
 
 class Point(NamedTuple):
@@ -52,7 +55,8 @@ class Population(NamedTuple):
 
 def as_numbers(returned: Any, count: int | None, source: str) -> Values:
     """What a user's code returned, as a flat array. A masked value is NaN."""
-    if type(returned) is np.ndarray and returned.shape == (count,) and returned.dtype.char == "d":
+    is_flat = type(returned) is ndarray and returned.dtype is FLOAT and returned.ndim == 1
+    if is_flat and (len(returned) == count or count is None):
         return returned.copy()  # The user's code may write to it again.
     try:
         numbers = np.array(_real(returned), np.float64).ravel()
@@ -65,7 +69,7 @@ def as_numbers(returned: Any, count: int | None, source: str) -> Values:
 
 def as_rows(returned: Any, count: int, width: int | None, source: str) -> Points:
     """What a user's code returned for `count` points, as (count, width). It may be the user's own array."""
-    if type(returned) is np.ndarray and returned.shape == (count, width) and returned.dtype.char == "d":
+    if type(returned) is ndarray and returned.shape == (count, width) and returned.dtype is FLOAT:
         return returned
     numbers, shape = as_numbers(returned, None, source), np.shape(_real(returned))
     # With a row for each objective in place of each point, the count would be right and the values wrong.
@@ -89,7 +93,7 @@ def as_value(returned: Any, objectives: int) -> Any:
     return numbers[0]
 
 
-def stack_constraints(parts: Sequence[np.ndarray]) -> Points:
+def stack_constraints(parts: Sequence[ndarray]) -> Points:
     """The constraints of single points, each (k,), or of batches, each (n, k), as one array with a row a point."""
     counts = {part.shape[-1] for part in parts}
     if len(counts) > 1:
@@ -97,8 +101,10 @@ def stack_constraints(parts: Sequence[np.ndarray]) -> Points:
     return np.concatenate(parts) if len(parts) and parts[0].ndim == 2 else np.array(parts)
 
 
-def as_constraints(returned: Any, count: int | None) -> np.ndarray:
+def as_constraints(returned: Any, count: int | None) -> ndarray:
     """What constraints returned for `count` points, as (count, k), or with None for a single point, as (k,)."""
+    if count is None and isinstance(returned, float):
+        return np.array((returned,))
     if _holds_booleans(returned):
         raise MetanetError(
             "constraints must return numbers, not True or False, so that a search can tell how far off a point is. "
@@ -114,7 +120,7 @@ def _holds_booleans(value: Any) -> bool:
 
 
 def _real(value: Any) -> Any:
-    if type(value) is np.ndarray and value.dtype.kind in "fiub":
+    if type(value) is ndarray and value.dtype.kind in "fiub":
         return value
     if isinstance(value, float | Real | Decimal):
         try:
@@ -138,12 +144,22 @@ def _real(value: Any) -> Any:
 def as_points(candidates: ArrayLike, dim: int, name: str = "Candidates") -> Points:
     """Candidates as a contiguous (n, dim) array. One vector counts as one candidate."""
     try:
-        points = np.ascontiguousarray(candidates if type(candidates) is np.ndarray else _real(candidates), np.float64)
+        points = ascontiguousarray(candidates if type(candidates) is ndarray else _real(candidates), FLOAT)
     except (TypeError, ValueError) as error:
         raise MetanetError(f"{name} must be numbers in the shape (n, {dim}): {error}") from error
-    if points.ndim > 2 or points.shape[-1] != dim:
-        raise MetanetError(f"{name} must have the shape (n, {dim}), not {points.shape}.")
-    return points if points.ndim == 2 else points[None]
+    shape = points.shape
+    if len(shape) == 2 and shape[1] == dim:
+        return points
+    if len(shape) == 1 and shape[0] == dim:
+        return points[None]
+    raise MetanetError(f"{name} must have the shape (n, {dim}), not {shape}.")
+
+
+def as_vector(x: ArrayLike, dim: int) -> Vector:
+    """One candidate as a contiguous (dim,) array."""
+    if type(x) is ndarray and x.ndim == 1 and len(x) == dim and x.dtype is FLOAT:
+        return ascontiguousarray(x)
+    return as_points(x, dim)[0]
 
 
 def as_box(pair: object, dim: int, name: str) -> Box:

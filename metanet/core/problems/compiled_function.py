@@ -3,7 +3,6 @@
 Only a small C-style wrapper is compiled for each function. Loops call it by its address, so they are cached on disk.
 """
 
-from functools import lru_cache
 from typing import Any
 
 import numba
@@ -18,7 +17,6 @@ from metanet.core.support.jit import compiled
 _VECTOR, _POINTER = types.float64[::1], types.CPointer(types.float64)
 
 
-@lru_cache(maxsize=64)
 def wrapper_of(function: Any) -> Any:
     """Writes a point's numbers to a row and returns True. It returns False if they do not fit, or the function raises.
 

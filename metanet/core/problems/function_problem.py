@@ -17,6 +17,7 @@ from metanet.core.problems.arrays import (
     as_points,
     as_rows,
     as_value,
+    as_vector,
     stack_constraints,
 )
 from metanet.core.problems.problem import Problem
@@ -148,20 +149,23 @@ class FunctionProblem(Problem):
             return super().assess_derivative(method, x, options, key)
         # The derivative comes last, since finite differences would run the model at other points.
         values, constraints = self.assess(x[None].copy(), key=key)
-        return (as_numbers(values, 1, "evaluate").item(), self._derivative(method, x, key)), constraints
+        derivative = self._gradient if method == "gradient" else self._residuals
+        assert derivative is not None
+        return (values, derivative.call(x.copy(), key)), constraints
 
     def gradient(self, x: Vector, key: int = 0) -> tuple[float, Vector]:
         if self._gradient is None:
             return super().gradient(x)
-        return self._value_at(x, key), self._derivative("gradient", x, key)
+        x = as_vector(x, self.dim)
+        return self._value_at(x, key), as_numbers(self._gradient.call(x.copy(), key), self.dim, "The gradient")
 
     def residuals(self, x: Vector, key: int = 0) -> tuple[float, Vector]:
         if self._residuals is None:
             return super().residuals(x)
+        x = as_vector(x, self.dim)
         value = None if self.value_is_sum_of_squares else self._value_at(x, key)
-        residuals = self._derivative("residuals", x, key)
-        with np.errstate(over="ignore"):
-            total = float(np.square(residuals).sum())
+        residuals = as_numbers(self._residuals.call(x.copy(), key), None, "residuals")
+        total = _sum_of_squares(residuals)
         if value is None:
             return total, residuals
         if self.value_is_sum_of_squares is None and 0 < total < math.inf:
@@ -218,16 +222,9 @@ class FunctionProblem(Problem):
 
     def _value_at(self, x: Vector, key: int) -> float:
         if type(self).evaluate is FunctionProblem.evaluate and not self.vectorized:
-            return self._value(np.array(x), key)
+            return as_value(self._function.call(x.copy(), key), 1)
         options: dict[str, Any] = {"key": key} if self.noisy and accepts(self.evaluate, "key") else {}
-        return as_numbers(self.evaluate(np.array([x]), **options), 1, "evaluate").item()
-
-    def _derivative(self, method: str, x: Vector, key: int) -> Vector:
-        if method == "gradient":
-            assert self._gradient is not None
-            return as_numbers(self._gradient.call(np.array(x), key), self.dim, "The gradient")
-        assert self._residuals is not None
-        return as_numbers(self._residuals.call(np.array(x), key), None, "residuals")
+        return as_numbers(self.evaluate(x[None].copy(), **options), 1, "evaluate").item()
 
     def _constraints_at(self, x: np.ndarray, key: int) -> np.ndarray:
         """The numbers of all the constraints, for one point or, if vectorized, for a batch."""
@@ -241,6 +238,11 @@ class FunctionProblem(Problem):
     def _assess_point_by_methods(self, x: Vector, key: int = 0) -> tuple[Any, Vector]:
         values, constraints = super().assess(x[None], key=key)
         return as_value(values, self.objectives), as_constraints(constraints, 1)[0].copy()
+
+
+@np.errstate(over="ignore")
+def _sum_of_squares(residuals: Vector) -> float:
+    return float(np.add.reduce(residuals * residuals))
 
 
 def _refuse_beside(option: str, others: dict[str, Any]) -> None:

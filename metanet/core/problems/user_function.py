@@ -1,7 +1,7 @@
 """Calling one of the functions that a user gave to `FunctionProblem`."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,7 @@ class UserFunction:
         if not self.is_compiled:
             return None
         function = self.function.current() if isinstance(self.function, Kernel) else self.function
-        wrapper = _compiled_function().wrapper_of(function)
-        return None if wrapper is None else wrapper.address
+        return _wrapper_and_address(function)[1]
 
     def compiled_rows(self, points: Points, width: int, workers: Workers | None) -> Points | None:
         """Each point's `width` numbers, from compiled code. None if that cannot call it, or if any point failed.
@@ -78,6 +77,13 @@ class UserFunction:
 
 def _is_numba(function: Any) -> bool:
     return hasattr(function, "py_func") and not internals.options_of(function).get("forceobj")
+
+
+@lru_cache(maxsize=64)
+def _wrapper_and_address(function: Any) -> tuple[Any, int | None]:
+    """The address holds for as long as the wrapper is kept."""
+    wrapper = _compiled_function().wrapper_of(function)
+    return wrapper, None if wrapper is None else wrapper.address
 
 
 @cache

@@ -37,7 +37,8 @@ class Kernel(internals.DispatcherStandIn):
         update_wrapper(self, function, updated=())
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.current()(*arguments, **keywords)
+        function = self.current()
+        return function(*arguments, **keywords) if keywords else function(*arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.py_func, self.signature, internals.options_of(self))

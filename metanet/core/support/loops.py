@@ -1,6 +1,7 @@
 """Compiling a plugin's search loop around a problem's compiled functions."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numba
@@ -44,11 +45,16 @@ class LoopCompiler:
                 function = getattr(loop, "py_func", loop)
                 self._kernels[key] = compiled(function, signature, boundscheck=True, **self._options)
             kernel = self._kernels[key]
-            entry = internals.entry_point(kernel.current(), kernel.signature.args)
+            entry = _entry_point(kernel.current(), kernel)
         except Exception as error:  # numba has no one class for what it cannot compile.
             name = getattr(loop, "__name__", loop)
             raise NotCompilable(f"numba cannot compile the search loop {name}: {error}") from error
         entry(*self._pointers, cache, n, *state)
+
+
+@lru_cache(maxsize=256)
+def _entry_point(dispatcher: Any, kernel: Any) -> Callable[..., None]:
+    return internals.entry_point(dispatcher, kernel.signature.args)
 
 
 def misuse_of(loop: Callable[..., None]) -> MetanetError:

@@ -194,12 +194,17 @@ def _jacobian(address: int, point: Vector, first: int, weights: Any, record: Any
 
 def gradient(table: Layout, point: Vector, workers: Workers | None = None) -> tuple[float, Vector]:
     """The value and its gradient."""
-    tiles, dim = table.rows.count, len(point)
-    slabs = min(_SLABS, tiles // (2 * _CHUNK))
+    tiles = table.rows.count
+    slabs = tiles // (2 * _CHUNK)
     if slabs < 2:
-        result = np.zeros(dim)
+        result = np.zeros(len(point))
         return _gradient(table.address, point, 0, tiles, result), result
-    losses, results = np.zeros(slabs), np.zeros((slabs, dim))
+    return _gradient_by_slab(table, point, min(slabs, _SLABS), workers)
+
+
+def _gradient_by_slab(table: Layout, point: Vector, slabs: int, workers: Workers | None) -> tuple[float, Vector]:
+    tiles = table.rows.count
+    losses, results = np.zeros(slabs), np.zeros((slabs, len(point)))
     shares = 1 if workers is None else min(workers.threads, slabs)
 
     def run(share: int) -> None:
@@ -208,7 +213,10 @@ def gradient(table: Layout, point: Vector, workers: Workers | None = None) -> tu
                 table.address, point, slab * tiles // slabs, (slab + 1) * tiles // slabs, results[slab]
             )
 
-    run(0) if workers is None else workers.share(run, shares)
+    if workers is None:
+        run(0)
+    else:
+        workers.share(run, shares)
     return float(losses.sum()), results.sum(axis=0)
 
 

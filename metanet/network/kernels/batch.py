@@ -244,18 +244,22 @@ class Scorer:
 
     def score(self, points: Points, cutoff: Values | None = None, workers: Workers | None = None) -> Points:
         """(n, 3): each point's value, its counted loss and its summed loss."""
-        count, most = len(points), self._most_together
-        if count > most:
-            groups = (slice(start, start + most) for start in range(0, count, most))
-            return np.concatenate(
-                [self.score(points[g], None if cutoff is None else cutoff[g], workers) for g in groups]
-            )
+        count = len(points)
+        if count > self._most_together:
+            return self._score_in_groups(points, cutoff, workers)
         if cutoff is not None and count:
             if self._until_reorder <= 0:
                 self._until_reorder = _CANDIDATES_PER_REORDER
                 self._visit_hardest_first(points, workers)
             self._until_reorder -= count
         return self._run(points, _NO_CUTOFF if cutoff is None else cutoff, np.empty((count, 3)), workers)
+
+    def _score_in_groups(self, points: Points, cutoff: Values | None, workers: Workers | None) -> Points:
+        results = []
+        for start in range(0, len(points), self._most_together):
+            group = slice(start, start + self._most_together)
+            results.append(self.score(points[group], None if cutoff is None else cutoff[group], workers))
+        return np.concatenate(results)
 
     def _run(self, points: Points, cutoff: Values, results: Points, workers: Workers | None) -> Points:
         queue, threads = scheduler.NO_QUEUE, 1

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,12 @@ import pytest
 
 import metanet
 from metanet import FunctionProblem, MetanetError, minimize
+from metanet.core.evaluation.budget import Budget
+from metanet.core.support.state import SavedState
 from metanet.testing.probes import Valley
 
 # Written by the first release: each run was stopped part-way, and also run unbroken for its `final` value.
-OLD = zipfile.ZipFile(Path(__file__).parents[1] / "fixtures" / "checkpoints_v1.zip")
+OLD = zipfile.ZipFile(Path(__file__).parents[3] / "fixtures" / "checkpoints_v1.zip")
 RESULTS = json.loads(OLD.read("results.json"))
 
 
@@ -113,3 +116,68 @@ def test_a_second_run_on_one_checkpoint_is_refused_before_it_spends(tmp_path):
     assert refusals and not calls
     assert minimize("sphere", "de", budget=50, checkpoint=tmp_path / "run").f == first.f
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_an_edited_constraint_is_refused_even_where_it_is_kept(tmp_path):
+    def run(limit, objectives):
+        problem = FunctionProblem(
+            lambda x: (x[0], 1 - x[0] + x[1])[:objectives],
+            2,
+            (0, 1),
+            objectives=objectives,
+            constraints=lambda x: x[0] - limit,
+        )
+        return minimize(problem, budget=400, seed=0, checkpoint=tmp_path / f"{objectives}")
+
+    for objectives in (1, 2):
+        assert run(0.9, objectives).x.tolist() == run(0.9, objectives).x.tolist()
+        with pytest.raises(MetanetError, match="other values"):
+            run(0.6, objectives)
+
+
+@dataclass
+class Steps(metanet.AskTell):
+    size: Callable | None = None
+
+    def ask(self):
+        return self.rng.normal(self.best.x, self.size(), (20, self.problem.dim))
+
+    def tell(self, x, f):
+        pass
+
+
+def constant(size):
+    return lambda: size
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(lambda: 0.1, lambda: 0.3), (constant(0.1), constant(0.3)), (lambda: min(1, 2), lambda: max(1, 2))],
+)
+@pytest.mark.parametrize("wrap", [lambda search: search, lambda search: metanet.chain("de", search)])
+def test_an_edited_function_in_a_setting_is_refused(before, after, wrap, tmp_path):
+    run = {"problem": "sphere", "seed": 0, "checkpoint": tmp_path / "run"}
+    minimize(algorithm=wrap(Steps(before)), budget=100, **run)
+    assert minimize(algorithm=wrap(Steps(before)), budget=200, **run).evaluations == 200
+    with pytest.raises(MetanetError, match="its function size"):
+        minimize(algorithm=wrap(Steps(after)), budget=300, **run)
+
+
+def test_a_function_in_a_setting_may_keep_a_log(tmp_path):
+    log = []
+    for budget in (100, 200):
+        search = Steps(lambda: log.append(1) or 0.1)
+        assert minimize("sphere", search, budget=budget, seed=0, checkpoint=tmp_path / "run").evaluations == budget
+        log.append(2)
+
+
+def test_a_piece_may_rename_or_add_an_attribute_with_no_migration(tmp_path, monkeypatch):
+    class Renamed(Budget):
+        spent = property(lambda self: self.used, lambda self, count: setattr(self, "used", count))
+        saved = SavedState("added", spent="used")
+        added = 0
+
+    run = {"problem": "sphere", "algorithm": "de", "seed": 0}
+    minimize(**run, budget=100, checkpoint=tmp_path / "run")
+    monkeypatch.setattr("metanet.core.evaluation.pipeline.Budget", Renamed)
+    assert minimize(**run, budget=300, checkpoint=tmp_path / "run").f == minimize(**run, budget=300).f

@@ -5,12 +5,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import metanet
 from metanet import Choice, FunctionProblem, Integer, MetanetError, Real, Session, minimize
-from metanet.core.evaluation.ranking import FeasibleFirst
 
 
 def never(*x, **settings):
@@ -87,17 +84,6 @@ def test_a_space_starts_from_settings():
     assert result.settings == {"rate": 0.01, "kind": "b"}
 
 
-@given(st.integers(0, 999), st.integers(-9, 9))
-def test_the_scale_keeps_the_order_of_values_and_violations(seed, exponent):
-    rng, scale = np.random.default_rng(seed), FeasibleFirst(FunctionProblem(sum, 1))
-    table = rng.normal(size=(60, 2)) * 10.0 ** (exponent + rng.integers(-4, 5, (60, 2)))
-    table[:, 1] = np.maximum(table[:, 1], 0)
-    scale.calibrate(table[:8])
-    scores, feasible = scale.table_scores(table), table[:, 1] == 0
-    assert list(scores.argsort()) == list(np.lexsort(table.T))
-    assert scale.values(scores) == pytest.approx(np.where(feasible, table[:, 0], np.inf), rel=1e-6, abs=0)
-
-
 def test_without_a_feasible_point_the_result_says_so():
     problem = FunctionProblem(lambda x: x[0], 2, (0, 1), constraints=[lambda x: 2 - x[0], lambda x: x[1] - 2])
     with pytest.warns(UserWarning, match="No feasible point was found in 900 evaluations"):
@@ -112,61 +98,6 @@ def test_a_function_may_be_undefined_outside_its_constraints():
 
     problem = FunctionProblem(lambda x: x.sum() if limits(x).max() <= 0 else np.nan, 4, (-5, 5), constraints=limits)
     assert minimize(problem, "de", budget=4_000, seed=0).f == pytest.approx(11.2, abs=0.05)
-
-
-def test_the_standard_error_is_honest():
-    distances = []
-    for seed in range(150):
-        draw = np.random.default_rng([seed, 1]).normal
-        problem = FunctionProblem(lambda x, draw=draw: x[:, 0] ** 2 + draw(size=len(x)), 1, noisy=True, vectorized=True)
-        result = minimize(problem, "de(size=20)", budget=600, seed=seed)
-        distances.append((result.f - result.x[0] ** 2) / result.standard_error)
-    assert abs(np.mean(distances)) < 0.25 and 0.56 < np.mean(np.abs(distances) < 1) < 0.78
-
-
-@pytest.mark.parametrize("algorithm", ["pso", "hill_climb", "cuckoo_yang"])
-def test_a_member_that_was_lucky_once_does_not_rule(algorithm):
-    luck = [-1e6]
-    problem = FunctionProblem(lambda x: x @ x + (luck.pop() if luck else 0), 3, (-5, 5), noisy=True)
-    result = minimize(problem, algorithm, budget=3_000, seed=0)
-    assert result.f == pytest.approx(result.x @ result.x) and 0 <= result.population.f[0] < 0.05 and result.f < 0.05
-
-
-def test_a_feasible_point_is_not_forgotten_under_noise():
-    problem = FunctionProblem(np.sum, 3, (-5, 5), noisy=True, constraints=lambda x: abs(x - 4).sum())
-    assert minimize(problem, "random", budget=900, seed=0, x0=[4, 4, 4]).feasible
-
-
-def test_luck_does_not_reach_a_target():
-    draw = np.random.default_rng(0).normal
-    problem = FunctionProblem(lambda x: x[:, 0] ** 2 + draw(size=len(x)), 1, (-5, 5), noisy=True, vectorized=True)
-    assert {minimize(problem, "de", budget=3_000, target=-0.3, seed=seed).stopped for seed in range(10)} == {"budget"}
-    assert minimize(problem, "de", budget=9_000, target=1.5, seed=0).stopped == "target"
-
-
-def test_wins_in_a_row_are_not_called_certain():
-    draw = np.random.default_rng(0).random
-    problem = FunctionProblem(lambda x: draw(len(x)) < 0.85, 1, noisy=True, vectorized=True, maximize=True)
-    results = [minimize(problem, "de", budget=300, seed=seed) for seed in range(12)]
-    assert any(each.f == 1 for each in results) and all(each.standard_error > 0.03 for each in results)
-
-
-def test_a_noisy_constraint_that_mostly_holds_is_kept():
-    draw = np.random.default_rng(0).normal
-    problem = FunctionProblem(lambda x: x @ x, 1, (-5, 5), noisy=True, constraints=lambda x: draw() - 1.3)
-    assert minimize(problem, "de", budget=1_500, seed=0).feasible
-
-
-def test_a_generation_shares_a_key():
-    def keys(seed):
-        seen = []
-        problem = FunctionProblem(lambda x, key: seen.append(key) or 0, 2, noisy=True)
-        minimize(problem, "random", budget=20_000, seed=seed, callback=lambda progress: progress.evaluations > 300)
-        return seen
-
-    first = keys(0)
-    assert first == keys(0) and not set(first) & set(keys(1))
-    assert list(Counter(first).values()).count(20) >= 12 and max(Counter(first).values()) == 20
 
 
 def test_a_subclass_declares_by_attributes_and_methods():

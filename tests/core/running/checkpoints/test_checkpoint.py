@@ -19,7 +19,7 @@ from metanet.core.running.search import Search
 from metanet.core.support.archive import load_archive, save_archive
 from metanet.core.support.fingerprints import digest
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[3] / "fixtures"
 EVERYTHING = (
     "islands(abc, uabc, pso, gcpso, de, cuckoo, cuckoo_yang, annealing, hill_climb, random, cma_es, deap_ga, deap_pso, "
     "rprop, lm, backprop, chain(random, memetic(de, lbfgs)))"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[3]
 INTERNALS = ROOT / "metanet" / "core" / "support" / "internals.py"
 
 PRIVATE_PATH = re.compile(

@@ -70,7 +70,7 @@ def test_results_replace_only_csv_files(tmp_path):
 
 
 def test_export_refuses_another_extension(tmp_path):
-    model = Path(__file__).parents[1] / "fixtures" / "model_v1.safetensors"
+    model = Path(__file__).parents[2] / "fixtures" / "model_v1.safetensors"
     result = CliRunner().invoke(main, ["export", str(model), "-o", str(tmp_path / "m.tflite")])
     assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert "not a .tflite file" in result.output
