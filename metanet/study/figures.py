@@ -15,7 +15,7 @@ from matplotlib.transforms import offset_copy
 
 from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import unknown_name
-from metanet.study.statistics import Ranking
+from metanet.study.statistics import MeanRanks
 
 # Distinct to readers with the common kinds of colour blindness. Black and grey are kept for medians and baselines.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31")
@@ -181,7 +181,7 @@ def _set_side_by_side(axes: Axes, series: list[Any]) -> None:
             part.set_transform(offset_copy(axes.transData, axes.get_figure(root=True), x=shift, units="points"))
 
 
-def critical_difference_figure(ranking: Ranking, display_name: Callable[[str], str] = str) -> Figure:
+def critical_difference_figure(ranking: MeanRanks, display_name: Callable[[str], str] = str) -> Figure:
     """Mean ranks on one axis. A bar joins algorithms among which no difference was found."""
     count, groups = len(ranking.ranks), ranking.groups()
     rows = (count + 1) // 2

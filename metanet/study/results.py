@@ -117,7 +117,7 @@ class Results:
         return pd.concat(tables, names=["dataset"]).reset_index(level=0).reset_index(drop=True)
 
     @cached_property
-    def ranking(self) -> statistics.Ranking | None:
+    def ranking(self) -> statistics.MeanRanks | None:
         """Friedman's and Wilcoxon's tests across the data sets that every algorithm finished, if there are several."""
         means = self.summary.pivot(index="dataset", columns="algorithm", values="mean").dropna()
         if min(means.shape) < 2:

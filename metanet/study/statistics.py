@@ -174,7 +174,7 @@ def sets_needed(pairs: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class MeanRanks:
     """Algorithms across data sets.
 
     Attributes:
@@ -204,7 +204,7 @@ class Ranking:
         return groups
 
 
-def rank_across(means: pd.DataFrame, same_unit: bool, control: str = "") -> Ranking:
+def rank_across(means: pd.DataFrame, same_unit: bool, control: str = "") -> MeanRanks:
     """Ranks algorithms by `means`, which has a row for each data set and a column for each algorithm.
 
     Unless all data sets have the `same_unit`, the tests use relative differences.
@@ -222,4 +222,4 @@ def rank_across(means: pd.DataFrame, same_unit: bool, control: str = "") -> Rank
         p, rank_sum = signed_rank_test(differences)
         rows.append((first, second, p, rank_sum < 0))
     pairs = _with_holm(rows, ["first", "second", "p"])
-    return Ranking(len(means), ranks, friedman, pairs.assign(differ=pairs.p_holm < LEVEL))
+    return MeanRanks(len(means), ranks, friedman, pairs.assign(differ=pairs.p_holm < LEVEL))

@@ -7,7 +7,7 @@ import pandas as pd
 from metanet.study.formats import counted, p_value, series
 from metanet.study.measures import Measure
 from metanet.study.results import Results
-from metanet.study.statistics import LEVEL, Ranking, least_p, runs_needed, sets_needed
+from metanet.study.statistics import LEVEL, MeanRanks, least_p, runs_needed, sets_needed
 
 #: Gives the name under which an algorithm is shown.
 Namer = Callable[[str], str]
@@ -101,7 +101,7 @@ def _significance(
     return sentences
 
 
-def _across_sets(ranking: Ranking, display_name: Namer = str) -> str:
+def _across_sets(ranking: MeanRanks, display_name: Namer = str) -> str:
     ranks, pairs = ranking.ranks, ranking.pairs
     leaders = list(ranks.index[ranks == ranks.iloc[0]])
     sets = counted(ranking.sets, "data set")

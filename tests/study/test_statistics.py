@@ -10,7 +10,7 @@ from scipy import stats
 import metanet
 from metanet.study.statistics import (
     LEVEL,
-    Ranking,
+    MeanRanks,
     holm,
     pairwise,
     pairwise_on_splits,
@@ -160,7 +160,7 @@ def test_bars_are_the_longest_stretches_without_a_difference(differ):
         if not ((split["first"] >= a) & (split.second <= b)).any()
     ]
     longest = [(a, b) for a, b in level if not any(c <= a and b <= d and (a, b) != (c, d) for c, d in level)]
-    assert Ranking(9, pd.Series(range(5)), 0.0, pairs).groups() == longest
+    assert MeanRanks(9, pd.Series(range(5)), 0.0, pairs).groups() == longest
 
 
 def test_an_algorithm_differs_from_its_copy_no_more_often_than_the_level_allows():

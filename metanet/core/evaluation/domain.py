@@ -1,7 +1,4 @@
-"""Which points are legal, and how the others are repaired.
-
-A new kind of variable is a `Rule` that `_rules_of` adds, and a class in `problems/space.py` for users to declare it.
-"""
+"""Which points are legal, and how the others are repaired."""
 
 from collections.abc import Callable
 
@@ -10,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from metanet.core.evaluation import landing
 from metanet.core.evaluation.rule import Rule
-from metanet.core.evaluation.whole_numbers import WholeNumbers
 from metanet.core.problems.arrays import Box, Points, as_points
 from metanet.core.problems.problem import Problem
 from metanet.core.support.errors import MetanetError
@@ -32,22 +28,13 @@ class Bounds(Rule):
         limits[landing.LOW], limits[landing.HIGH] = self._low, self._high
 
 
-def _rules_of(problem: Problem) -> list[Rule]:
-    rules: list[Rule] = []
-    if problem.bounds is not None:
-        rules.append(Bounds(problem.bounds))
-    if len(problem.integers):
-        rules.append(WholeNumbers(problem))
-    return rules
-
-
 class Domain:
     """A problem's rules, applied in order. An unbounded problem of real numbers has none."""
 
     saved = SavedState("rules")
 
-    def __init__(self, problem: Problem) -> None:
-        self.dim, self.grid, self.rules = problem.dim, problem.grid, _rules_of(problem)
+    def __init__(self, problem: Problem, rules: list[Rule]) -> None:
+        self.dim, self.grid, self.rules = problem.dim, problem.grid, rules
 
     def repair(self, x: ArrayLike) -> Points:
         """`x` as legal points, (n, dim). An array of floats is changed too, so that its owner learns of the repair."""

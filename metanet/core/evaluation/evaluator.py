@@ -8,9 +8,8 @@ import numpy as np
 
 from metanet.core.evaluation.batch import Batch
 from metanet.core.evaluation.keys import Keys
-from metanet.core.evaluation.outputs import Outcome, outputs_for
+from metanet.core.evaluation.outputs import Outcome, Outputs
 from metanet.core.problems.arrays import Points, Values, Vector, as_numbers
-from metanet.core.problems.problem import Problem
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.state import SavedState
 from metanet.core.support.workers import Workers
@@ -29,9 +28,9 @@ class Evaluator:
 
     saved = SavedState("doubt")
 
-    def __init__(self, problem: Problem, keys: Keys, workers: Workers | None) -> None:
-        self.problem, self.keys, self.workers = problem, keys, workers
-        self.outputs = outputs_for(problem)
+    def __init__(self, outputs: Outputs, keys: Keys, workers: Workers | None) -> None:
+        self.outputs, self.keys, self.workers = outputs, keys, workers
+        self.problem = problem = outputs.problem
         #: What gave a value that `evaluate` itself might not give, if anything has. The run's answer is then checked.
         self.doubt: str | None = None
         self._gets_copies = not problem.leaves_points_alone
@@ -113,8 +112,8 @@ class Evaluator:
 class PointEvaluator(Evaluator):
     """Calls the problem's `point_function` on each point, so that an error or Ctrl-C loses no finished call."""
 
-    def __init__(self, problem: Problem, keys: Keys, workers: Workers | None, function: Callable[..., Any]) -> None:
-        super().__init__(problem, keys, workers)
+    def __init__(self, outputs: Outputs, keys: Keys, workers: Workers | None, function: Callable[..., Any]) -> None:
+        super().__init__(outputs, keys, workers)
         self.function = function
 
     def evaluate(self, points: Points, cutoff: Any) -> Batch:
@@ -134,14 +133,6 @@ class CompiledPointEvaluator(PointEvaluator):
         batch = super().evaluate(points, cutoff)
         batch.error = batch.error or failure
         return batch
-
-
-def evaluator_for(problem: Problem, keys: Keys, workers: Workers | None) -> Evaluator:
-    function = problem.point_function()
-    if function is None:
-        return Evaluator(problem, keys, workers)
-    kind = CompiledPointEvaluator if problem.is_compiled else PointEvaluator
-    return kind(problem, keys, workers, function)
 
 
 def _unchanged(outcome: Outcome) -> Outcome:

@@ -9,7 +9,6 @@ from metanet.core.evaluation.batch import Batch
 from metanet.core.evaluation.pareto_archive import ParetoArchive
 from metanet.core.evaluation.ranking import Ranking
 from metanet.core.problems.arrays import Point, Vector
-from metanet.core.problems.problem import Problem
 from metanet.core.support.state import SavedState
 
 #: The finder of a point that was evaluated elsewhere.
@@ -119,11 +118,3 @@ class FrontIncumbent(RecordingIncumbent):
     def update(self, batch: Batch) -> None:
         self.archive.add(batch.x, self.ranking.table(batch))
         super().update(batch)
-
-
-def incumbent_for(problem: Problem, ranking: Ranking) -> Incumbent:
-    if problem.objectives > 1:
-        return FrontIncumbent(ranking, problem.dim)
-    if problem.has_constraints or problem.noisy:
-        return RecordingIncumbent(ranking)
-    return Incumbent(ranking)

@@ -3,7 +3,6 @@
 import sys
 from typing import Any
 
-from metanet.core.problems.problem import Problem
 from metanet.core.support.fingerprints import digest
 from metanet.core.support.state import SavedState
 
@@ -45,7 +44,3 @@ class NoiseKeys(Keys):
 
     def change(self) -> None:
         self.count += 1
-
-
-def keys_for(problem: Problem, seed: str) -> Keys:
-    return NoiseKeys(seed, problem.dim) if problem.takes_key else Keys()

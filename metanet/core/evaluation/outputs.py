@@ -73,7 +73,3 @@ class OutputsWithConstraints(Outputs):
 
     def join_batches(self, outcomes: list[Any]) -> Outcome:
         return super().join_batches(outcomes)[0], stack_constraints([rows for _, rows in outcomes])
-
-
-def outputs_for(problem: Problem) -> Outputs:
-    return OutputsWithConstraints(problem) if problem.has_constraints else Outputs(problem)

@@ -1,6 +1,7 @@
 """The one way from an optimizer's points to their scores.
 
-`Pipeline._run` is that way. Each of its steps is a piece, chosen once from what the problem declares:
+`Pipeline._run` is that way. Each of its steps is a piece, which `kinds.py` chooses once from what the problem
+declares:
 
 | Piece | Its job | A new piece is for |
 |---|---|---|
@@ -9,6 +10,9 @@
 | `evaluator.py` | Calls the problem: with the noise key from `keys.py`, and on any workers | A new way of calling |
 | `ranking.py` | Gives each point a score: one number, of which lower is better | A new order among points |
 | `incumbent.py` | Keeps the best point, or the front | A new kind of answer |
+
+A new kind of variable is a subclass of `Rule` (`rule.py`), as `whole_numbers.py` is. Add it in `kinds.domain_for`, and
+give users a class in `problems/space.py` to declare it with.
 
 A *value* is what the problem returned, in its own sign. A *score* is what an optimizer is told.
 
@@ -24,11 +28,8 @@ from numpy.typing import ArrayLike
 
 from metanet.core.evaluation.batch import Batch, empty_batch
 from metanet.core.evaluation.budget import Budget
-from metanet.core.evaluation.domain import Domain
-from metanet.core.evaluation.evaluator import evaluator_for
-from metanet.core.evaluation.incumbent import incumbent_for
-from metanet.core.evaluation.keys import keys_for
-from metanet.core.evaluation.ranking import Ranking, ranking_for
+from metanet.core.evaluation.kinds import domain_for, evaluator_for, incumbent_for, keys_for, ranking_for
+from metanet.core.evaluation.ranking import Ranking
 from metanet.core.problems.arrays import Points, Values, Vector, as_numbers
 from metanet.core.problems.problem import Problem
 from metanet.core.support.costs import GRADIENT_STEP
@@ -45,7 +46,7 @@ class Pipeline:
         self, source: Problem, label: str, workers: Workers | None, seed: str, ranking: Ranking | None
     ) -> None:
         self.source = source
-        self.domain = Domain(source)
+        self.domain = domain_for(source)
         self.budget = Budget(label)
         self.keys = keys_for(source, seed)
         self.evaluator = evaluator_for(source, self.keys, workers)

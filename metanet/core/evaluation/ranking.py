@@ -41,8 +41,6 @@ class Ranking:
         if batch.table is None:
             batch.table = np.zeros((len(batch.x), len(self.signs) + 1))
             np.multiply(batch.values.reshape(len(batch.x), -1), self.signs, out=batch.table[:, :-1])
-            if batch.constraints is not None:
-                batch.table[:, -1] = batch.violations
         return batch.table
 
     def table_scores(self, table: Points) -> Values:
@@ -51,7 +49,7 @@ class Ranking:
 
     def values(self, scores: Values) -> Values:
         """The first objective that each score stands for, in the problem's own sign."""
-        return scores if self.sign > 0 else -scores
+        return self.sign * scores
 
     def calibrate(self, table: Points) -> None:
         """Is shown the run's starting points."""
@@ -79,9 +77,9 @@ class FeasibleFirst(FirstObjective):
 
     saved = SavedState("knee", "width", "usual_violation")
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, sample_size: int) -> None:
         super().__init__(problem)
-        self.sample_size = 8 if problem.objectives == 1 else 0
+        self.sample_size = sample_size
         self.knee, self.width, self.usual_violation = 1e100, 1e100, 1.0
 
     def calibrate(self, table: Points) -> None:
@@ -91,6 +89,12 @@ class FeasibleFirst(FirstObjective):
             self.width = max(float(np.ptp(values)), 1e-6 * abs(self.knee)) or 1.0
         if violations.any():
             self.usual_violation = float(np.median(violations[violations > 0]))
+
+    def table(self, batch: Batch) -> Points:
+        is_new, table = batch.table is None, super().table(batch)
+        if is_new:
+            table[:, -1] = batch.violations
+        return table
 
     def table_scores(self, table: Points) -> Values:
         scores, violations = table[:, 0].copy(), table[:, -1]
@@ -109,11 +113,3 @@ class FeasibleFirst(FirstObjective):
         with np.errstate(divide="ignore", over="ignore"):
             unsqueezed = self.knee + self.width * np.expm1(shares / (1 - shares))
         return super().values(np.where(shares > 0, unsqueezed, scores))
-
-
-def ranking_for(problem: Problem) -> Ranking:
-    if problem.has_constraints:
-        return FeasibleFirst(problem)
-    if problem.objectives > 1:
-        return FirstObjective(problem)
-    return Maximizing(problem) if problem.signs.item(0) < 0 else Ranking(problem)

@@ -7,7 +7,7 @@ import numpy as np
 
 from metanet.core.evaluation.batch import Batch
 from metanet.core.evaluation.incumbent import Solution
-from metanet.core.evaluation.outputs import outputs_for
+from metanet.core.evaluation.kinds import outputs_for
 from metanet.core.problems.arrays import Point, Points, Values, Vector, as_numbers
 from metanet.core.problems.problem import Problem
 

@@ -23,13 +23,13 @@ class WholeNumbers(Rule):
     1. A coordinate within a quarter of a whole number takes it. Further out it goes either way, the nearer more often.
        So small steps get somewhere, and a search that has settled is not disturbed.
     2. One that has kept its value for many points in a row moves by one, or to any other choice.
-    3. While most points repeat recent ones, those that do move likewise. Under noise a repeat is worth its cost.
+    3. With `avoid_repeats`, while many points repeat recent ones, those that do move likewise.
     """
 
     saved = SavedState("held", "seen", "repeating")
     fault = "has a fraction where the problem needs a whole number"
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, avoid_repeats: bool) -> None:
         self.box, self.integers, self.is_bounded = np.array(problem.box), problem.integers, problem.bounds is not None
         low, high = self.box[:, self.integers]
         self.movable = self.integers[low < high]
@@ -37,7 +37,7 @@ class WholeNumbers(Rule):
         #: For each coordinate, its latest value and how many points in a row have had it.
         self.held = np.zeros((2, problem.dim))
         #: Hashes of recent points, and the share of those that were repeats.
-        self.seen = np.zeros(0 if problem.noisy else _REMEMBERED, np.int64)
+        self.seen = np.zeros(_REMEMBERED if avoid_repeats else 0, np.int64)
         self.repeating = 0.0
 
     def repair(self, points: Points) -> None:

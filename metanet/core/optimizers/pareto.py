@@ -45,6 +45,7 @@ class ParetoSearch(AskTell):
         return self.problem.evaluate_table(x)
 
     def _learn(self, x: Points, table: Points) -> None:
-        if (unknown := np.isnan(table)).any():
+        unknown = np.isnan(table)
+        if unknown.any():
             table[unknown.any(axis=1)] = np.inf
         self.tell(x, table[:, :-1], table[:, -1])

@@ -56,7 +56,10 @@ class Front:
         return plot_front(self.f, path)
 
 
-def front_of(tracker: Tracker) -> Front:
+def front_of(tracker: Tracker) -> Front | None:
+    """None for a problem with one objective."""
+    if tracker.source.objectives == 1:
+        return None
     incumbents = (member.incumbent for member in tracker.family())
     x, table = merge([each.archive for each in incumbents if isinstance(each, FrontIncumbent)])
     order = np.argsort(table[:, 0], kind="stable")

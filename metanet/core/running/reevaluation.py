@@ -10,12 +10,14 @@ They come at fixed counts, so a run has an estimate whenever it stops, and goes 
 """
 
 import math
+import sys
 
 import numpy as np
 
 from metanet.core.evaluation.incumbent import Solution
+from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
-from metanet.core.problems.arrays import Points, Population, Values, Vector
+from metanet.core.problems.arrays import Point, Points, Values, Vector
 from metanet.core.running.back_off import MOST_VIOLATED, BackOff, Tally
 from metanet.core.support.state import SavedState
 
@@ -25,7 +27,26 @@ _EARLIEST_END = 40
 _MOST_CANDIDATES = 16
 
 
-class Reevaluation:
+class NoReevaluation:
+    """Without noise, one evaluation of a point says all."""
+
+    saved = SavedState()
+    estimate: Solution | None = None
+
+    def cost(self) -> int:
+        """The evaluations that it takes from the first budget."""
+        return 0
+
+    def due_in(self, done: int) -> int:
+        """How many evaluations the search may spend first, after `done` so far."""
+        return sys.maxsize
+
+    def advance(self, n: int, optimizer: Optimizer, chosen: Point | None) -> int:
+        """Spends up to `n` evaluations, and returns how many. `chosen` is the best point on validation, if any."""
+        raise NotImplementedError
+
+
+class Reevaluation(NoReevaluation):
     """Counts are from the start of the search. `estimate` is the outcome of the latest whole re-evaluation."""
 
     saved = SavedState(
@@ -36,7 +57,6 @@ class Reevaluation:
     def __init__(self, tracker: Tracker, horizon: int, seed: int) -> None:
         self.tracker, self.horizon = tracker, horizon
         self.number = -max(0, int(math.log(horizon / _EARLIEST_END, _GROWTH)))
-        self.estimate: Solution | None = None
         #: The largest difference between two values of one point.
         self.widest = 0.0
         #: Whether any winner has failed in a draw, or broken a constraint that is noisy.
@@ -62,22 +82,25 @@ class Reevaluation:
         return range(end - size, end)
 
     def cost(self) -> int:
-        """Evaluations that re-evaluations take from the first budget."""
         return sum(len(self.span(number)) for number in range(self.number, 1))
 
-    def begin(self, population: Population, chosen: Vector | None) -> None:
-        _, size = self._end_and_size(self.number)
-        self.left = len(self.span(self.number))
-        self.candidates = self._shortlist(population) if chosen is None else chosen[None].copy()
-        if self.left > size:
-            self.back_off.begin(self.candidates[0], self.left - size)
-        else:
-            self._begin_race(self.candidates)
+    def due_in(self, done: int) -> int:
+        while done >= self.span(self.number).stop:  # A tiny budget leaves no room for this one.
+            self.number += 1
+        return max(0, self.span(self.number).start - done)
 
-    def advance(self, n: int) -> None:
-        """Spends `n` evaluations, no more than are left of this re-evaluation."""
-        while n:
-            n -= self._advance_back_off() if self.back_off.left else self._advance_round(n)
+    def advance(self, n: int, optimizer: Optimizer, chosen: Point | None) -> int:
+        if self.candidates is None:
+            self._begin(self._shortlist(optimizer) if chosen is None else chosen.x[None].copy())
+        return self._advance_back_off() if self.back_off.left else self._advance_round(n)
+
+    def _begin(self, candidates: Points) -> None:
+        _, size = self._end_and_size(self.number)
+        self.candidates, self.left = candidates, len(self.span(self.number))
+        if self.left > size:
+            self.back_off.begin(candidates[0], self.left - size)
+        else:
+            self._begin_race(candidates)
 
     def _end_and_size(self, number: int) -> tuple[int, int]:
         """Where a re-evaluation ends, and its evaluations without any back-off."""
@@ -93,9 +116,12 @@ class Reevaluation:
             size = max(10, end // 32)
         return end, min(size, end // 3)
 
-    def _shortlist(self, population: Population) -> Points:
+    def _shortlist(self, optimizer: Optimizer) -> Points:
         """The best member, the last winner, the centre of the better half, in which noise cancels, and the others."""
-        x = population.best().x
+        population, best = optimizer.population.best(), optimizer.problem.solution
+        x = population.x
+        if best is not None and np.isinf(self.tracker.ranking.values(population.f)).all():
+            x = best.x[None]  # The search has let its last feasible point go.
         if not len(x):
             x = np.mean(self.tracker.search_range(), axis=0)[None]
         centre = x[: (len(x) + 1) // 2].mean(axis=0)

@@ -73,7 +73,7 @@ class Run:
         solution = search.solution
         if solution is None:
             return None
-        front = front_of(tracker) if problem.objectives > 1 else None
+        front = front_of(tracker)
         if front:
             solution = solution_at(front, front.middle)
         population = reported(tracker, population.including(tracker.best).best())
@@ -97,7 +97,7 @@ class Run:
             violation=solution.violation,
             standard_error=np.nan if is_single_draw else solution.standard_error,
             front=front,
-            constraints=None if front else solution.constraints,
+            constraints=solution.constraints,
             failure_rate=solution.failure_rate,
         )
 

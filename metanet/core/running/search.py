@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from metanet.core.evaluation.domain import Domain
 from metanet.core.evaluation.incumbent import Solution
+from metanet.core.evaluation.kinds import domain_for
 from metanet.core.optimizers import specs
 from metanet.core.optimizers.driver import spend
 from metanet.core.optimizers.optimizer import Optimizer
@@ -15,7 +15,7 @@ from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Population, as_points
 from metanet.core.problems.problem import Problem
 from metanet.core.running.monitor import Monitor
-from metanet.core.running.reevaluation import Reevaluation
+from metanet.core.running.reevaluation import NoReevaluation, Reevaluation
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.state import SavedState
 from metanet.core.support.workers import Workers
@@ -41,7 +41,7 @@ def warm_start(x0: Any, problem: Problem) -> Points:
     starts = as_points(x0, problem.dim, "x0").copy()
     if not np.isfinite(starts).all():
         raise MetanetError("x0 must hold finite numbers only.")
-    Domain(problem).require_legal(starts, "x0")
+    domain_for(problem).require_legal(starts, "x0")
     return starts
 
 
@@ -70,49 +70,27 @@ class Search:
         if len(self.starts):
             tracker.start_part(_STARTS, "x0")
         horizon = max(1, horizon - len(self.starts))
-        self.reevaluation: Reevaluation | None = None
+        self.reevaluation = NoReevaluation()
         if problem.noisy:
             self.reevaluation = Reevaluation(tracker.start_part(_REEVALUATION, "re-evaluation"), horizon, seed)
-            horizon -= self.reevaluation.cost()
-        optimizer.start(tracker, np.random.default_rng(seed), horizon)
+        optimizer.start(tracker, np.random.default_rng(seed), horizon - self.reevaluation.cost())
 
     @property
     def solution(self) -> Solution | None:
         """The point to report."""
-        estimate = None if self.reevaluation is None else self.reevaluation.estimate
-        return estimate or self.tracker.solution
+        return self.reevaluation.estimate or self.tracker.solution
 
     def advance(self, n: int) -> None:
         if len(self.start_table) < len(self.starts):
             n -= self._evaluate_starts(n)
-        if self.reevaluation is None:
-            spend(self.optimizer, self.tracker, n)
-        else:
-            self._search_and_reevaluate(self.reevaluation, n)
-
-    def _search_and_reevaluate(self, reevaluation: Reevaluation, n: int) -> None:
         while n:
-            done, span = self.tracker.evaluations - len(self.starts), reevaluation.span(reevaluation.number)
-            if done < span.start:
-                step = min(n, span.start - done)
+            done = self.tracker.evaluations - len(self.starts)
+            step = min(n, self.reevaluation.due_in(done))
+            if step:
                 spend(self.optimizer, self.tracker, step)
-            elif done < span.stop:
-                if reevaluation.candidates is None:
-                    chosen = self.monitor.chosen.point
-                    reevaluation.begin(self._candidates(), None if chosen is None else chosen.x)
-                step = min(n, span.stop - done)
-                reevaluation.advance(step)
-            else:  # A tiny budget leaves no room for this one.
-                reevaluation.number += 1
-                step = 0
+            else:
+                step = self.reevaluation.advance(n, self.optimizer, self.monitor.chosen.point)
             n -= step
-
-    def _candidates(self) -> Population:
-        """The search's population or, if it has let its last feasible point go, the best point evaluated."""
-        population, best = self.optimizer.population, self.tracker.solution
-        if best is not None and np.isinf(self.tracker.ranking.values(population.f)).all():
-            return Population(best.x[None], np.zeros(1))
-        return population
 
     def _evaluate_starts(self, n: int) -> int:
         tracker, waiting = self.tracker.parts[_STARTS], self.starts[len(self.start_table) :][:n]

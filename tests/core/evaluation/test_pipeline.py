@@ -37,7 +37,7 @@ def test_any_kind_of_problem_follows_the_same_steps(seed, maximize, constrained,
 
 @given(st.integers(0, 999), st.integers(-9, 9))
 def test_the_scale_keeps_the_order_of_values_and_violations(seed, exponent):
-    rng, scale = np.random.default_rng(seed), FeasibleFirst(FunctionProblem(sum, 1))
+    rng, scale = np.random.default_rng(seed), FeasibleFirst(FunctionProblem(sum, 1), 8)
     table = rng.normal(size=(60, 2)) * 10.0 ** (exponent + rng.integers(-4, 5, (60, 2)))
     table[:, 1] = np.maximum(table[:, 1], 0)
     scale.calibrate(table[:8])

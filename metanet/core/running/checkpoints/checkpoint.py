@@ -82,7 +82,7 @@ def _witnesses(search: Search) -> list[Solution]:
     """The stored points to rescore: the best, the first, and the ends of any front."""
     tracker = search.tracker
     solutions = [tracker.solution, search.monitor.first]
-    front = front_of(tracker) if tracker.source.objectives > 1 else None
+    front = front_of(tracker)
     if front:
         ends = (front.f * tracker.source.signs).argmin(axis=0)
         solutions += [solution_at(front, index) for index in np.unique(ends[1:])]  # The first is the best point.

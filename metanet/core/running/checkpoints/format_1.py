@@ -12,38 +12,60 @@ from metanet.core.running.checkpoints.snapshot import Snapshot, nodes
 
 def upgrade(tree: Any, arrays: dict[str, np.ndarray]) -> None:
     """Rewrites a snapshot in place."""
+    _Upgrade(tree, arrays).run()
 
-    def stored(array: np.ndarray) -> dict[str, str]:
-        arrays[key := f"added {len(arrays)}"] = array
+
+class _Upgrade:
+    def __init__(self, tree: Any, arrays: dict[str, np.ndarray]) -> None:
+        self.search, self.arrays = tree["state"], arrays
+        self.read = Restorer(tree, arrays, Snapshot(None).classes).restore
+        self.objects = [node for node in nodes(tree) if "object" in node]
+        self.trackers = {node["id"]: node["state"] for node in self.objects if node["object"] == "Tracker"}
+
+    def run(self) -> None:
+        for tracker in self.trackers.values():
+            tracker.update(_best=tracker.pop("best"), _finder=None, _searched=None, _widened=None)
+        monitor = self.search["monitor"]["state"]
+        best, finder, history = self.read(monitor.pop("best")), monitor.pop("finder"), self.read(monitor["history"])
+        monitor["first"], monitor["compared_at"] = None, history[-1][0] if history else 0
+        monitor["lowest"] = {"type": "tuple", "items": [0.0, best.f] if best else [np.inf, np.inf]}
+        starts = self.read(self.search.pop("start_values"))
+        self.search["start_table"] = self._stored(np.column_stack([starts, np.zeros_like(starts)]))
+        for node in self.objects:
+            if node["object"] == "memetic" and best:
+                self._upgrade_memetic(node["state"], best, finder)
+        for node in self.objects:
+            is_optimizer = {"problem", "rng", "horizon"} <= node["state"].keys()
+            is_hybrid = "spent_in_turn" in node["state"]
+            if is_optimizer and not is_hybrid:
+                self._add_population(node)
+
+    def _upgrade_memetic(self, hybrid: dict[str, Any], best: Point, finder: str) -> None:
+        """Its local searches shared one tracker, whose best point may be an earlier search's. That moves up."""
+        local = hybrid["parts"]["items"][1]["state"]
+        own_tracker, local_tracker = self._tracker_of(hybrid), self._tracker_of(local)
+        found = self.read(local_tracker["_best"])
+        if found and found.f >= max(best.f, self.read(local.get("_best_before", best.f))):
+            own_tracker.update(_best=local_tracker["_best"], _finder=finder if found.f == best.f else "")
+            local_tracker["_best"] = None
+
+    def _add_population(self, optimizer: dict[str, Any]) -> None:
+        tracker, dim = self._tracker_of(optimizer["state"]), self.read(self.search["starts"]).shape[1]
+        found = self.read(tracker["_best"])
+        x, f = _population(optimizer["state"], self.read, dim).including(found).best()
+        if not len(f):
+            return
+        optimizer["population"] = {"type": "Population", "items": [self._stored(x), self._stored(f)]}
+        if found is None or f[0] < found.f:  # It was received, which format 1 did not note on the tracker.
+            tracker.update(_best={"type": "Point", "items": [self._stored(x[0].copy()), float(f[0])]}, _finder="")
+
+    def _tracker_of(self, optimizer: dict[str, Any]) -> dict[str, Any]:
+        return self.trackers[optimizer["problem"]["same"]]
+
+    def _stored(self, array: np.ndarray) -> dict[str, str]:
+        key = f"added {len(self.arrays)}"
+        self.arrays[key] = array
         return {"array": key}
-
-    read = Restorer(tree, arrays, Snapshot(None).classes).restore
-    objects = [node for node in nodes(tree) if "object" in node]
-    trackers = {node["id"]: node["state"] for node in objects if node["object"] == "Tracker"}
-    for tracker in trackers.values():
-        tracker.update(_best=tracker.pop("best"), _finder=None, _searched=None, _widened=None)
-    monitor = tree["state"]["monitor"]["state"]
-    seen, finder, monitor["first"] = read(monitor.pop("best")), monitor.pop("finder"), None
-    monitor["lowest"] = {"type": "tuple", "items": [0.0, seen.f] if seen else [np.inf, np.inf]}
-    monitor["compared_at"] = read(monitor["history"])[-1][0] if read(monitor["history"]) else 0
-    starts = read(tree["state"].pop("start_values"))
-    tree["state"]["start_table"] = stored(np.column_stack([starts, np.zeros_like(starts)]))
-    for hybrid in (node["state"] for node in objects if node["object"] == "memetic"):
-        # Its local searches shared one tracker, whose best point may be an earlier one's.
-        whole, local = trackers[hybrid["problem"]["same"]], hybrid["parts"]["items"][1]["state"]
-        found = read((part := trackers[local["problem"]["same"]])["_best"])
-        if found and seen and found.f >= max(seen.f, read(local.get("_best_before", seen.f))):
-            whole["_best"], whole["_finder"], part["_best"] = part["_best"], finder * (found.f == seen.f), None
-    for node in objects:
-        state = node["state"]
-        if {"problem", "rng", "horizon"} <= state.keys() and "spent_in_turn" not in state:  # a search, but no hybrid
-            tracker = trackers[state["problem"]["same"]]
-            found = read(tracker["_best"])
-            x, f = _population(state, read, len(read(tree["state"]["starts"]).T)).including(found).best()
-            if len(f):
-                node["population"] = {"type": "Population", "items": [stored(x), stored(f)]}
-            if len(f) and (found is None or f[0] < found.f):
-                tracker.update(_best={"type": "Point", "items": [stored(x[0].copy()), float(f[0])]}, _finder="")
 
 
 def _population(state: dict[str, Any], read: Callable[[Any], Any], dim: int) -> Population:

@@ -39,8 +39,8 @@ class _Upgrade:
                 node["state"] = self._tracker(node["state"])
         search = self.tree["state"]
         search["monitor"]["state"] = self._monitor(search["monitor"]["state"])
-        search["reevaluation"] = search.pop("reviews", None)
-        if search["reevaluation"] is not None:
+        if "reviews" in search:
+            search["reevaluation"] = search.pop("reviews")
             self._upgrade_reevaluation(search["reevaluation"]["state"])
         # A `SimulatedProblem` minimized its score's negative. It alone maximizes without declaring so.
         if self.problem.signs.item(0) < 0 and "maximize" not in self.problem.declarations():
