@@ -16,7 +16,8 @@ import speed  # first, since it holds this process to one core
 # isort: split
 import numpy as np
 import pandas as pd
-from common import print_header, print_row, run_parts, timed
+import peers
+from common import print_header, print_row, run_parts, timed, verdict
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -48,11 +49,27 @@ def table(shape: str) -> pd.DataFrame:
     )
 
 
-def algorithms() -> None:
-    problems: dict[str, Any] = {name: metanet.NeuralNetProblem(table(name), SHAPES[name][3] or 6) for name in SHAPES}
-    problems["Python function"] = metanet.FunctionProblem(
+def dot_product() -> metanet.FunctionProblem:
+    return metanet.FunctionProblem(
         lambda x: float(x.dot(x)), 30, (-2, 2), gradient=lambda x: 2 * x, residuals=lambda x: x
     )
+
+
+def python_function() -> None:
+    """The searches that move one coordinate, where the function is so cheap that the loop around it counts."""
+    problem, target = dot_product(), 1.25
+    peer = speed.sized(*peers.pygmo_abc(problem))[1:]
+    print_header("µs an evaluation", "metanet", "pygmo's bee colony", "Ratio", "Target")
+    for name in ("abc", "uabc", "annealing", "hill_climb"):
+        contenders = speed.sized(partial(speed.ours, problem, name))[1:], peer
+        turns = [[speed.microseconds(*contender) for contender in contenders] for _ in range(5)]
+        own, theirs = np.min(turns, axis=0)
+        print_row(f"`{name}`", own, theirs, theirs / own, f"{target}: {verdict(theirs / own >= target)}")
+
+
+def algorithms() -> None:
+    problems: dict[str, Any] = {name: metanet.NeuralNetProblem(table(name), SHAPES[name][3] or 6) for name in SHAPES}
+    problems["Python function"] = dot_product()
     print_header("µs an evaluation (peer)", *problems)
     known: dict[Any, float] = {}
     for name in [*sorted(set(metanet.algorithms()) - {"chain", "islands", "memetic", "portfolio"}), *HYBRIDS]:
@@ -135,4 +152,4 @@ def start_up() -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        run_parts(start_up, algorithms, interfaces, housekeeping)
+        run_parts(start_up, algorithms, python_function, interfaces, housekeeping)
