@@ -199,7 +199,7 @@ class ControlProblem(Problem):
         chunks = np.array_split(seeds, math.ceil(len(seeds) / seeds_per_job))
         jobs = [(self.model(x).weights, chunk) for x in points for chunk in chunks]
         play_job = partial(_play_job, self.task, self.policy_shape)
-        totals, steps = _joined(list(spread(play_job, jobs, workers or None)))
+        totals, steps = _joined(spread(play_job, jobs, workers or None))
         return totals.reshape(len(points), len(seeds)), steps
 
     @cached_property

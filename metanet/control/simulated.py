@@ -72,7 +72,7 @@ class SimulatedProblem(FunctionProblem):
         return digest(super().fingerprint(), self.architecture, self.signs.item(0), held_out)
 
     def declarations(self) -> dict[str, Any]:
-        """Without `maximize`, which stored runs have in their fingerprint."""
+        """Omits `maximize`, so that runs saved by 0.2.0 still match. The fingerprint covers it."""
         return {name: value for name, value in super().declarations().items() if name != "maximize"}
 
 

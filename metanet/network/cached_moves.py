@@ -8,6 +8,7 @@ from metanet.core.optimizers.moves import Loop, Moves
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Values
 from metanet.core.support.errors import MetanetError
+from metanet.core.support.held_signals import HeldSignals
 from metanet.core.support.loops import LoopCompiler, misuse_of
 from metanet.network.kernels import one_weight
 from metanet.network.kernels.layout import CStruct, Layout, slots
@@ -21,11 +22,11 @@ class CachedMoves(Moves):
     A checkpoint holds each member as last rebuilt and the moves since, which give the records back exactly.
     """
 
-    transient = ("table", "_cache", "_best_x")
+    transient = ("table", "_cache", "_best_x", "_signals")
 
     def __init__(self, tracker: Tracker, x: Points, f: Values, table: Layout) -> None:
         super().__init__(tracker, x, f)
-        self.table = table
+        self.table, self._signals = table, HeldSignals()
         self.wear = np.full(len(f), np.inf)
         self.built_x, self.built_f = np.zeros_like(x), np.zeros_like(f)
         self.journal = np.zeros((len(f), one_weight.WEAR_LIMIT, 2))
@@ -41,7 +42,7 @@ class CachedMoves(Moves):
         best_before = np.inf if tracker.best is None else tracker.best.f
         fields = block.fields
         fields["spent"], fields["best_f"] = 0, best_before
-        _LOOPS.run(loop, block.address, n, *state)
+        _LOOPS.run(loop, block.address, n, state, self._signals)
         one_weight.tidy(block.address)
         spent, best = int(fields["spent"]), float(fields["best_f"])
         if fields["misused"]:

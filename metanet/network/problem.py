@@ -125,7 +125,7 @@ class NeuralNetProblem(Problem):
         if self.weight_grid is not None:
             points = np.clip(points, *self.weight_grid.bounds)
         if self.objective.function is not None:
-            return np.array([*spread(self._penalised_function, points, workers)])
+            return np.array(spread(self._penalised_function, points, workers))
         limit = None if cutoff is None else np.ascontiguousarray(cutoff, FLOAT)
         if limit is not None and (limit.ndim != 1 or len(limit) != len(points)):
             if limit.size != 1:
@@ -148,7 +148,7 @@ class NeuralNetProblem(Problem):
         point = self._smooth_point(x)
         curvature, pull = backward.normal_equations(self._training.table, point)
         curvature.flat[:: self.dim + 1] += self.objective.l2 * self.architecture.connections
-        return float(self.evaluate(point)[0]), curvature, pull + self._penalty_gradient(point) / 2
+        return float(self.evaluate(point[None])[0]), curvature, pull + self._penalty_gradient(point) / 2
 
     def point_function(self) -> Callable[[Vector], float] | None:
         if self.objective.function is None or not self.is_plain or not self.inherits(NeuralNetProblem, "evaluate"):

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from metanet.core.evaluation.rescoring import scores_alike
+from metanet.core.evaluation.rescoring import values_unchanged
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.problems.arrays import Point
 from metanet.core.problems.function_problem import FunctionProblem
@@ -93,7 +93,7 @@ class StoredRuns:
         """Scores every run's best point again, since an edit may affect a region that the repeated run never met."""
         try:
             return all(
-                scores_alike(self.experiment.problem(plan), [Point(np.array(record.point), record.train_loss)])
+                values_unchanged(self.experiment.problem(plan), [Point(np.array(record.point), record.train_loss)])
                 for plan, record in runs.items()
                 if record.point and record.train_loss is not None
             )

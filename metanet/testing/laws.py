@@ -289,11 +289,11 @@ def several_objectives(optimizer: Optimizer) -> None:
 @law("It sets `changes_keys`, or replaces `AskTell.advance`, but never calls `self.problem.change_key()`.")
 def changes_the_key(optimizer: Optimizer) -> None:
     """Under noise, the key changes as the search goes on, so that it does not fit one set of conditions."""
-    budget = 3000
+    budget = 6000
     _run(probe := Noisy(), optimizer, budget)
     _, uses = Counter(probe.keys).most_common(1)[0]
     # Generous, since a large population has its first members and a whole generation on one key.
-    require(uses <= 2 * budget // 3, f"{uses} of {budget} evaluations had one key.")
+    require(uses <= budget // 3, f"{uses} of {budget} evaluations had one key.")
 
 
 @law("It returns a `cutoff`, and then learns from the values of points that lost. Leave `cutoff` out.")

@@ -43,7 +43,9 @@ class Probe(FunctionProblem):
             name="probe",
             **kind,
         )
-        self.value_is_sum_of_squares = False  # Every evaluation must reach the log.
+
+    def residual_function(self) -> None:
+        """Every evaluation must reach the log."""
 
     def sphere(self, x: Vector) -> float:
         offset = self._offset(x)

@@ -78,7 +78,9 @@ class Descent(Optimizer):
         while n > self.debt:
             if self.debt:
                 self.problem.charge(self.debt)
-            n, self.debt = n - self.debt - 1, 0
+                n -= self.debt
+                self.debt = 0
+            n -= 1
             if self._begun:
                 self.step()
             else:

@@ -15,6 +15,7 @@ from metanet.core.support.state import SavedState
 
 class Bounds(Rule):
     fault = "lies outside the problem's bounds"
+    limits_moves = True
 
     def __init__(self, bounds: Box) -> None:
         # NumPy compares a batch with one number twice as fast as with a row.
@@ -35,6 +36,7 @@ class Domain:
 
     def __init__(self, problem: Problem, rules: list[Rule]) -> None:
         self.dim, self.grid, self.rules = problem.dim, problem.grid, rules
+        self.limits_moves = all(rule.limits_moves for rule in rules)
 
     def repair(self, x: ArrayLike) -> Points:
         """`x` as legal points, (n, dim). An array of floats is changed too, so that its owner learns of the repair."""

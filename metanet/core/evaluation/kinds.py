@@ -1,11 +1,11 @@
-"""Which piece serves which kind of problem. A pipeline asks once, and never looks at the problem's kind again."""
+"""Which piece serves which kind of problem. A pipeline asks once, when it is made."""
 
 from metanet.core.evaluation.domain import Bounds, Domain
-from metanet.core.evaluation.evaluator import CompiledPointEvaluator, Evaluator, PointEvaluator
+from metanet.core.evaluation.evaluator import CompiledEvaluator, Evaluator, PointEvaluator
 from metanet.core.evaluation.incumbent import FrontIncumbent, Incumbent, RecordingIncumbent
 from metanet.core.evaluation.keys import Keys, NoiseKeys
 from metanet.core.evaluation.outputs import Outputs, OutputsWithConstraints
-from metanet.core.evaluation.ranking import FeasibleFirst, FirstObjective, Maximizing, Ranking
+from metanet.core.evaluation.ranking import FeasibleFirst, Maximizing, Ranking, TableRanking
 from metanet.core.evaluation.rule import Rule
 from metanet.core.evaluation.whole_numbers import WholeNumbers
 from metanet.core.problems.problem import Problem
@@ -36,7 +36,7 @@ def evaluator_for(problem: Problem, keys: Keys, workers: Workers | None) -> Eval
     if function is None:
         return Evaluator(outputs, keys, workers)
     if problem.is_compiled:
-        return CompiledPointEvaluator(outputs, keys, workers, function)
+        return CompiledEvaluator(outputs, keys, workers, function)
     return PointEvaluator(outputs, keys, workers, function)
 
 
@@ -45,7 +45,7 @@ def ranking_for(problem: Problem) -> Ranking:
         # A search for several objectives reads the table, so its scores need no scale.
         return FeasibleFirst(problem, sample_size=8 if problem.objectives == 1 else 0)
     if problem.objectives > 1:
-        return FirstObjective(problem)
+        return TableRanking(problem)
     return Maximizing(problem) if problem.signs.item(0) < 0 else Ranking(problem)
 
 

@@ -35,8 +35,14 @@ def aim(old: float, value: float, others: float, count: int) -> float:
 
 def settle(old: float, value: float, low: float, high: float, step: float) -> float:
     """Where a move from `old` to `value` lands: within bounds and, unless `step` is 0, on another grid point."""
-    # A NaN fails every comparison, and stays at `old`.
-    landing = value if low <= value <= high else low if value < low else high if value > high else old
+    if low <= value <= high:
+        landing = value
+    elif value < low:
+        landing = low
+    elif value > high:
+        landing = high
+    else:  # NaN
+        landing = old
     if step == 0.0:
         return landing
     here, there = math.floor(old / step + 0.5), math.floor(landing / step + 0.5)

@@ -16,6 +16,7 @@ give users a class in `problems/space.py` to declare it with.
 
 A *value* is what the problem returned, in its own sign. A *score* is what an optimizer is told.
 
+Before that, `AskTell` lets the domain `vary` what `ask` proposed, so that rounding does not stall a search.
 One-weight moves that run in compiled code cannot come back here for each point. They take the domain's limits with
 them, and report their count and their best point to `record_moves`.
 """
@@ -91,7 +92,7 @@ class Pipeline:
 
     def residuals(self, x: Vector) -> tuple[float, Vector]:
         """The score and residuals at `x`, for one evaluation."""
-        batch = self._run(x, self.evaluator.differentiate, "residuals")
+        batch = self._run(x, self.evaluator.residuals, None)
         return batch.lowest, as_numbers(batch.derivatives[1], None, "residuals")
 
     def normal_equations(self, x: Vector) -> tuple[float, Points, Vector]:

@@ -60,14 +60,14 @@ class Maximizing(Ranking):
         return -batch.values
 
 
-class FirstObjective(Ranking):
-    """With several objectives, the score follows the first. A `ParetoSearch` reads the whole table."""
+class TableRanking(Ranking):
+    """Scores each point from its row of the table: by the first objective. A `ParetoSearch` reads the whole row."""
 
     def _scores(self, batch: Batch) -> Values:
         return self.table_scores(self.table(batch))
 
 
-class FeasibleFirst(FirstObjective):
+class FeasibleFirst(TableRanking):
     """With constraints: every feasible point scores below every infeasible one.
 
     Values up to `knee` stay as they are, and higher ones are squeezed into the `width` above it. Infeasible points lie

@@ -26,7 +26,7 @@ def rescore(problem: Problem, solution: Solution) -> Solution:
     )
 
 
-def numbers_of(solution: Solution, like: Solution) -> Vector:
+def as_vector(solution: Solution, like: Solution) -> Vector:
     """Its values, its violation and, if `like` has them, its constraints."""
     constraints = () if like.constraints is None or solution.constraints is None else solution.constraints
     return np.array([*solution.values, solution.violation, *constraints], np.float64)
@@ -38,32 +38,34 @@ def are_close(first: Vector, second: Vector, tolerance: float, scale: float | Ve
     return np.isclose(first, second, rtol=tolerance, atol=tolerance * floor, equal_nan=True)
 
 
-def solutions_hold(problem: Problem, solutions: Sequence[Solution]) -> bool:
+def solutions_unchanged(problem: Problem, solutions: Sequence[Solution]) -> bool:
     """Whether each still has its values and constraints. It costs one call each, unless any differs."""
 
     def draw(solution: Solution) -> Vector:
-        return numbers_of(rescore(problem, solution), like=solution)
+        return as_vector(rescore(problem, solution), like=solution)
 
     largest_values = np.abs([solution.values for solution in solutions]).max(axis=0, initial=0.0)
     for solution in solutions:
-        stored = numbers_of(solution, like=solution)
+        stored = as_vector(solution, like=solution)
         scale = np.concatenate([largest_values, np.ones(len(stored) - len(largest_values))])
-        if not _holds(problem, stored, partial(draw, solution), scale):
+        if not _is_unchanged(problem, stored, partial(draw, solution), scale):
             return False
     return True
 
 
-def scores_alike(problem: Problem, points: Sequence[Point], score: Callable[[Points], Values] | None = None) -> bool:
+def values_unchanged(
+    problem: Problem, points: Sequence[Point], score: Callable[[Points], Values] | None = None
+) -> bool:
     """The same for points with one number each, from `score` or else from `evaluate`."""
 
     def draw(point: Point) -> Vector:
         return as_numbers((score or problem.evaluate)(point.x[None].copy()), 1, "evaluate")
 
     scale = max((abs(point.f) for point in points), default=0.0)
-    return all(_holds(problem, np.array([point.f]), partial(draw, point), scale) for point in points)
+    return all(_is_unchanged(problem, np.array([point.f]), partial(draw, point), scale) for point in points)
 
 
-def _holds(problem: Problem, stored: Vector, draw: Callable[[], Vector], scale: float | Vector) -> bool:
+def _is_unchanged(problem: Problem, stored: Vector, draw: Callable[[], Vector], scale: float | Vector) -> bool:
     """Where a number differs, more draws look for noise."""
     stored, first = np.fmin(stored, np.inf), np.fmin(draw(), np.inf)
     if len(first) != len(stored):
@@ -74,6 +76,6 @@ def _holds(problem: Problem, stored: Vector, draw: Callable[[], Vector], scale: 
     draws = np.fmin([first, *(draw() for _ in range(_DRAWS))], np.inf)[:, differs]
     with np.errstate(invalid="ignore"):
         noise = np.ptp(draws, axis=0)
-        # The best of many noisy values lies far out in their tail. A name vouches for a noisy problem.
+        # The best of many noisy values lies far out in their tail. A problem with a `name` is spared this test.
         is_within_noise = abs(np.median(draws, axis=0) - stored[differs]) <= _SPREADS * noise
     return bool((noise > 0).all() and (problem.name or is_within_noise.all()))

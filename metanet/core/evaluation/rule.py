@@ -7,14 +7,16 @@ from metanet.core.support.state import SavedState
 
 
 class Rule:
-    """Says which points are legal. `Domain` applies its rules in order. Only `repair` must be written."""
+    """Says which points are legal. `Domain` applies its rules in order. Only `repair` and `fault` must be written."""
 
     saved = SavedState()
     #: What is wrong with a point that `repair` would change, as in "x0 lies outside the bounds."
     fault: str
+    #: Whether `limit_moves` describes it in full. Only then may one-weight moves be compiled, and skip `repair`.
+    limits_moves = False
 
     def repair(self, points: Points) -> None:
-        """Moves each point to the nearest legal one, in place. Every point passes here before it is evaluated."""
+        """Moves each point to the nearest legal one, in place."""
         raise NotImplementedError
 
     def vary(self, points: Points, draw_key: Callable[[], int]) -> None:
@@ -25,4 +27,4 @@ class Rule:
         return box
 
     def limit_moves(self, limits: Points) -> None:
-        """Writes its share of the table that one-weight moves follow. `landing.py` describes the rows."""
+        """Fills in this rule's rows of the table that one-weight moves follow, which `landing.py` describes."""

@@ -28,6 +28,7 @@ class WholeNumbers(Rule):
 
     saved = SavedState("held", "seen", "repeating")
     fault = "has a fraction where the problem needs a whole number"
+    limits_moves = True
 
     def __init__(self, problem: Problem, avoid_repeats: bool) -> None:
         self.box, self.integers, self.is_bounded = np.array(problem.box), problem.integers, problem.bounds is not None

@@ -4,6 +4,8 @@
 """
 
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numba
@@ -17,8 +19,9 @@ from metanet.core.problems.arrays import Points, Values, Vector
 from metanet.core.problems.compiled_function import call, call_back
 from metanet.core.support import internals
 from metanet.core.support.errors import MetanetError
+from metanet.core.support.held_signals import HeldSignals
 from metanet.core.support.jit import jit
-from metanet.core.support.loops import LoopCompiler, NotCompilable, misuse_of
+from metanet.core.support.loops import Loop, LoopCompiler, NotCompilable, misuse_of
 
 # The rows of `table` after those of `landing`: the point that the function is given, the best, and one that failed.
 ARGUMENT, BEST_X, FAILED_X = range(4, 7)
@@ -123,34 +126,33 @@ _MOVES = (
 )
 # Around a Python function the loop keeps the GIL: taking it for each call would cost as much as a cheap function.
 _AROUND_NUMBA, _AROUND_PYTHON = LoopCompiler(*_MOVES), LoopCompiler(*_MOVES, nogil=False)
-_uncompilable: set[Callable[..., None]] = set()
+_uncompilable: set[Loop] = set()
 
 
 class CompiledMoves:
     """Runs loops for one tracker, and reports to it after each."""
 
     def __init__(self, tracker: Tracker, limits: Points) -> None:
-        self.tracker, problem = tracker, tracker.source
+        self.tracker, self.signals = tracker, HeldSignals()
         self.table = np.concatenate([limits, np.zeros((3, tracker.dim))])
         self.notes = np.zeros(SCORE + 1)
         self.notes[SIGN] = tracker.sign
-        self.callback: Callback | None = None
-        if problem.compiled_address() is None:
-            self.notes[IS_PYTHON] = True
-            self._make_callback()
+        self.notes[IS_PYTHON] = tracker.source.compiled_address() is None
+        self._run: Callable[..., None] = self._run_around_numba
+        if self.notes[IS_PYTHON]:
+            self._run = partial(self._run_around_python, tracker.evaluator.function_for_moves())
 
-    def run(self, x: Points, f: Values, loop: Callable[..., None], n: int, state: tuple[Any, ...]) -> bool:
+    def run(self, x: Points, f: Values, loop: Loop, n: int, state: tuple[Any, ...]) -> bool:
         """Returns False, with nothing spent, if numba cannot compile the loop."""
         if loop in _uncompilable:
             return False
-        tracker, notes, callback = self.tracker, self.notes, self.callback
+        tracker, notes = self.tracker, self.notes
         best, budget = tracker.best, tracker.budget
-        notes[SPENT : MEMBER + 1] = budget.spent, budget.limit, np.nan if best is None else best.f, 0, 0, np.nan
-        # A function under `metanet.compiled` moves when a global that it reads has changed.
-        address: Any = tracker.source.compiled_address() if callback is None else callback.address
-        notes.view(np.int64)[ADDRESS] = address
+        notes[SPENT], notes[LIMIT] = budget.spent, budget.limit
+        notes[BEST_F] = np.nan if best is None else best.f
+        notes[STOPPED], notes[MISUSED], notes[MEMBER] = False, False, np.nan
         try:
-            (_AROUND_NUMBA if callback is None else _AROUND_PYTHON).run(loop, (x, f, self.table, notes), n, *state)
+            self._run(loop, (x, f, self.table, notes), n, state)
         except NotCompilable:
             _uncompilable.add(loop)
             return False
@@ -158,20 +160,25 @@ class CompiledMoves:
             tracker.record_moves(int(notes[SPENT]) - budget.spent, self.table[BEST_X], notes.item(BEST_F))
         if notes[STOPPED] == OVER_BUDGET:
             budget.require(1)
-        if notes[STOPPED]:
-            raise self._failure()
         if notes[MISUSED]:
             raise misuse_of(loop)
         return True
 
-    def _make_callback(self) -> None:
-        function = self.tracker.evaluator.function_for_moves()
-        self.callback = Callback(function, self.table[ARGUMENT], self.notes[: RETURNED + 1])
+    def _run_around_numba(self, loop: Loop, cache: Any, n: int, state: tuple[Any, ...]) -> None:
+        problem: Any = self.tracker.source
+        # A function under `metanet.compiled` moves when a global that it reads has changed.
+        self.notes.view(np.int64)[ADDRESS] = problem.compiled_address()
+        _AROUND_NUMBA.run(loop, cache, n, state, self.signals)
+        if self.notes[STOPPED] == FAILED:
+            problem.evaluate_one(self.table[FAILED_X])  # From Python, it raises its own error.
+            raise MetanetError("The function failed on a point, and then gave the same point a value.")
 
-    def _failure(self) -> BaseException:
-        if self.callback is None:
-            self.tracker.source.evaluate_one(self.table[FAILED_X])  # From Python, it raises its own error.
-            return MetanetError("The function failed on a point, and then gave the same point a value.")
-        errors = self.callback.errors
-        self._make_callback()
-        return errors[0] if errors else KeyboardInterrupt()  # Only a second Ctrl-C can keep the first from being noted.
+    def _run_around_python(self, function: Any, loop: Loop, cache: Any, n: int, state: tuple[Any, ...]) -> None:
+        callback: Any = Callback(function, self.table[ARGUMENT], self.notes[: RETURNED + 1], self.signals.release)
+        with closing(callback):
+            self.notes.view(np.int64)[ADDRESS] = callback.address
+            _AROUND_PYTHON.run(loop, cache, n, state, self.signals)
+        if callback.errors:
+            raise callback.errors[0]
+        if self.notes[STOPPED] == FAILED:  # Only a second Ctrl-C can keep the first from being noted.
+            raise KeyboardInterrupt

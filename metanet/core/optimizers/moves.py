@@ -36,13 +36,13 @@ class Moves:
         problem, workers = tracker.source, tracker.workers
         # A compiled loop reports only when it ends, and calls the function in this process.
         needs_executor = workers is not None and workers.executor is not None and not problem.is_compiled
-        self._may_compile = problem.is_plain and not problem.is_interactive and not needs_executor
+        self._may_compile = _is_simple(tracker) and not problem.is_interactive and not needs_executor
         self._compiled: Any = None
 
     @staticmethod
     def over(tracker: Tracker, x: Points, f: Values) -> "Moves":
         """The fastest moves that the problem offers for these members, which must have been evaluated before `run`."""
-        is_minimized = tracker.source.is_plain and tracker.sign > 0
+        is_minimized = _is_simple(tracker) and tracker.sign > 0
         problems_own = tracker.source.compiled_moves(tracker, x, f) if is_minimized else None
         return problems_own or Moves(tracker, x, f)
 
@@ -81,6 +81,11 @@ class Moves:
         self.x[member] = point
         self.f[member] = self.tracker.evaluate(self.x[member])[0]
         return self.f[member]
+
+
+def _is_simple(tracker: Tracker) -> bool:
+    """Whether a compiled loop, which does not go through the pipeline, can do all that the pipeline would."""
+    return tracker.source.is_plain and tracker.domain.limits_moves
 
 
 class MoveSearch(Members):

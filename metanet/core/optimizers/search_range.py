@@ -15,8 +15,8 @@ _ENDLESS = 1e19
 _GROWTH = 8
 
 
-class FixedRange:
-    """For closed bounds, no bounds, and networks."""
+class SearchRange:
+    """It stays as it began: with closed bounds, with none, and on a network."""
 
     saved = SavedState()
 
@@ -44,7 +44,7 @@ class FixedRange:
         raise NotImplementedError
 
 
-class GrowingRange(FixedRange):
+class GrowingRange(SearchRange):
     """For bounds with an open side. It grows where the best point presses on its edge.
 
     The best point may also wander to the edge of a coordinate that makes no difference, which is no reason to start
@@ -102,9 +102,9 @@ class GrowingRange(FixedRange):
         return True
 
 
-def range_for(problem: Problem) -> FixedRange:
+def range_for(problem: Problem) -> SearchRange:
     if problem.bounds is None or problem.is_network or not _open_coordinates(problem.bounds).any():
-        return FixedRange(problem)
+        return SearchRange(problem)
     return GrowingRange(problem)
 
 

@@ -1,6 +1,5 @@
 """A user's own function as a problem."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -20,11 +19,11 @@ from metanet.core.problems.arrays import (
     as_vector,
     stack_constraints,
 )
-from metanet.core.problems.problem import Problem
+from metanet.core.problems.problem import KEYED_METHODS, Problem
 from metanet.core.problems.space import Choice, Integer, Space, Variable
 from metanet.core.problems.user_function import Function, UserFunction
 from metanet.core.support.errors import MetanetError
-from metanet.core.support.signatures import accepts
+from metanet.core.support.signatures import accepts, has_parameter
 from metanet.core.support.workers import Workers, spread
 
 
@@ -93,8 +92,6 @@ class FunctionProblem(Problem):
         for method, given in (("gradient", gradient), ("residuals", residuals), ("constraints", listed or None)):
             if given is None:
                 self.withdraw(getattr(FunctionProblem, method))
-        #: Whether `residuals` may skip the function. None until a point has shown it.
-        self.value_is_sum_of_squares = None if self.is_plain and self.inherits(FunctionProblem, "evaluate") else False
 
     @property
     def function(self) -> Function:
@@ -114,7 +111,7 @@ class FunctionProblem(Problem):
             if rows is not None:
                 return rows if width > 1 else rows[:, 0]
         if not self.vectorized:
-            values = np.array([*spread(partial(self._value, key=key), points.copy(), workers)])
+            values = np.array(spread(partial(self._value, key=key), points.copy(), workers))
             return values if width == 1 else values.reshape(-1, width)
         if workers is None:
             return self._values(points, key)
@@ -131,7 +128,7 @@ class FunctionProblem(Problem):
             rows = self._constraints[0].compiled_rows(points, width, workers) if width else None
             if rows is not None:
                 return rows
-        return stack_constraints([*spread(partial(self._constraints_at, key=key), points, workers)])
+        return stack_constraints(spread(partial(self._constraints_at, key=key), points, workers))
 
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
         workers = options.get("workers")
@@ -140,7 +137,7 @@ class FunctionProblem(Problem):
         # A constraint may read what the function has just computed, so each piece goes through both in turn.
         points = as_points(candidates, self.dim)
         pieces = workers.split(points) if workers is not None and self.vectorized else points[:, None]
-        results = [*spread(partial(super().assess, key=options.get("key", 0)), pieces, workers)]
+        results = spread(partial(super().assess, key=options.get("key", 0)), pieces, workers)
         values, constraints = zip(*results, strict=True)
         return np.concatenate(values), stack_constraints(constraints)
 
@@ -163,31 +160,27 @@ class FunctionProblem(Problem):
         if self._residuals is None:
             return super().residuals(x)
         x = as_vector(x, self.dim)
-        value = None if self.value_is_sum_of_squares else self._value_at(x, key)
-        residuals = as_numbers(self._residuals.call(x.copy(), key), None, "residuals")
-        total = _sum_of_squares(residuals)
-        if value is None:
-            return total, residuals
-        if self.value_is_sum_of_squares is None and 0 < total < math.inf:
-            self.value_is_sum_of_squares = math.isclose(value, total, rel_tol=1e-12)
-        return total if self.value_is_sum_of_squares else value, residuals
+        return self._value_at(x, key), as_numbers(self._residuals.call(x.copy(), key), None, "residuals")
 
     def point_function(self) -> Function | None:
-        if self.vectorized or not self.inherits(FunctionProblem, "assess"):
+        if self.vectorized or not self.inherits(FunctionProblem, "evaluate", "constraints", "assess"):
             return None
         if self._constraints:
-            is_unchanged = self.inherits(FunctionProblem, "evaluate", "constraints")
-            return self._assess_point if is_unchanged else self._assess_point_by_methods
-        if self.has_constraints or not self.inherits(FunctionProblem, "evaluate"):
-            return None
+            return self._assess_point
         return self.function if self._function.takes_one_vector and not self.takes_key else self._function.call
+
+    def residual_function(self) -> Function | None:
+        if self._residuals is None or not self.is_plain or not self.inherits(FunctionProblem, "evaluate", "residuals"):
+            return None
+        return self._residuals.function
+
+    def assess_is_outdated(self) -> bool:
+        return not self.inherits(FunctionProblem, "assess") and super().assess_is_outdated()  # Ours calls them.
 
     def compiled_address(self) -> int | None:
         return self._function.address() if self.inherits(FunctionProblem, "evaluate", "evaluate_one") else None
 
     def agrees_with_evaluate(self, method: str) -> bool:
-        if method == "residuals" and self.value_is_sum_of_squares is not False:
-            return False
         return self.inherits(FunctionProblem, method)
 
     @property
@@ -201,10 +194,12 @@ class FunctionProblem(Problem):
                 f"{type(self).__name__}.evaluate must take `key` and pass it on. "
                 "Otherwise the noisy function gets the same key in every call."
             )
+        if self.noisy and self.space is None and has_parameter(self.function, "key") and not self._function.takes_key:
+            raise MetanetError("Give noisy=True to FunctionProblem's constructor, so that the function gets its key.")
         functions = self._function, self._gradient, self._residuals, *self._constraints
         if any(function is not None and function.takes_key for function in functions):
             return True
-        overridden = [method for method in ("evaluate", "constraints") if not self.inherits(FunctionProblem, method)]
+        overridden = [method for method in KEYED_METHODS if not self.inherits(FunctionProblem, method)]
         return self.noisy and any(self.takes(method, "key") for method in overridden)
 
     def _wrap(self, label: str, function: Function, vectorized: bool) -> UserFunction:
@@ -234,15 +229,6 @@ class FunctionProblem(Problem):
 
     def _assess_point(self, x: Vector, key: int = 0) -> tuple[Any, Vector]:
         return self._value(x.copy(), key), self._constraints_at(x, key)
-
-    def _assess_point_by_methods(self, x: Vector, key: int = 0) -> tuple[Any, Vector]:
-        values, constraints = super().assess(x[None], key=key)
-        return as_value(values, self.objectives), as_constraints(constraints, 1)[0].copy()
-
-
-@np.errstate(over="ignore")
-def _sum_of_squares(residuals: Vector) -> float:
-    return float(np.add.reduce(residuals * residuals))
 
 
 def _refuse_beside(option: str, others: dict[str, Any]) -> None:

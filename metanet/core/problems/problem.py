@@ -14,8 +14,10 @@ from metanet.core.support import limits, settings
 from metanet.core.support.costs import Costs
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.fingerprints import digest
-from metanet.core.support.signatures import accepts, has_parameter
+from metanet.core.support.signatures import call_with_accepted, has_parameter
 
+#: The methods that may take the noise key.
+KEYED_METHODS = "evaluate", "constraints", "gradient", "residuals", "normal_equations"
 # The cached attributes that say whether a method exists.
 _DEPENDS_ON = {
     "constraints": ("has_constraints",),
@@ -116,14 +118,14 @@ class Problem(ABC):
 
     def assess(self, candidates: Points, **options: Any) -> tuple[Any, Any]:
         """What `evaluate` and `constraints` return. Override it where one computation gives both."""
-        if not self.has_constraints:
-            return _call(self.evaluate, candidates, options), None
-        return _call(self.evaluate, candidates.copy(), options), _call(self.constraints, candidates, options)
+        values = call_with_accepted(self.evaluate, candidates.copy(), **options)
+        return values, call_with_accepted(self.constraints, candidates, **options) if self.has_constraints else None
 
     def assess_derivative(self, method: str, x: Vector, options: dict[str, Any], key: int) -> tuple[Any, Any]:
         """What a method such as "gradient" returns, and then what `constraints` returns for the same point."""
         returned = getattr(self, method)(x.copy(), **options)
-        return returned, _call(self.constraints, x[None], {"key": key} if self.noisy else {})
+        keyed = {"key": key} if self.noisy else {}
+        return returned, call_with_accepted(self.constraints, x[None], **keyed)
 
     def gradient(self, x: Vector) -> tuple[float, Vector]:
         """The value at `x` and its gradient."""
@@ -147,6 +149,10 @@ class Problem(ABC):
         It may keep or change its argument, and gets `key=` if the problem takes one. With constraints, it returns the
         pair of `as_value` and `as_constraints`. A batch that an error cuts short then keeps its finished calls.
         """
+        return None
+
+    def residual_function(self) -> Callable[[Vector], ArrayLike] | None:
+        """A function that gives the residuals more cheaply than `residuals`, since it leaves out the value, or None."""
         return None
 
     def agrees_with_evaluate(self, method: str) -> bool:
@@ -199,11 +205,13 @@ class Problem(ABC):
         """Whether these methods are still those of `owner`, and not replaced by a subclass or on the instance."""
         return all(getattr(getattr(self, name), "__func__", None) is getattr(owner, name) for name in methods)
 
-    def is_outdated(self, method: str, by: str) -> bool:
-        """Whether the method `by` was replaced further down the class tree than `method`."""
+    def assess_is_outdated(self) -> bool:
+        """Whether a subclass replaced `evaluate` or `constraints`, and inherits an `assess` that may not call them."""
         for owner in (self, *type(self).__mro__):
-            if method in vars(owner) or by in vars(owner):
-                return method not in vars(owner)
+            if "assess" in vars(owner):
+                return False
+            if "evaluate" in vars(owner) or "constraints" in vars(owner):
+                return True
         return False
 
     def takes(self, method: str, parameter: str) -> bool:
@@ -245,7 +253,7 @@ class Problem(ABC):
     @property
     def takes_key(self) -> bool:
         """Whether it is given a key for each generation."""
-        return self.noisy and (self.takes("evaluate", "key") or self.takes("constraints", "key"))
+        return self.noisy and any(self.takes(method, "key") for method in KEYED_METHODS)
 
     @cached_property
     def gradient_cost(self) -> int | None:
@@ -271,8 +279,3 @@ class Problem(ABC):
     def costs(self) -> Costs | None:
         """Unless it is set, validating a point is taken to cost as much as evaluating it."""
         return Costs(1e3, 1e3, 1e3) if self.has_validation else None
-
-
-def _call(method: Callable[..., Any], candidates: Points, options: dict[str, Any]) -> Any:
-    """Calls a method with those of the options that it takes."""
-    return method(candidates, **{name: value for name, value in options.items() if accepts(method, name)})

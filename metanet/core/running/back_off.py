@@ -2,7 +2,7 @@
 
 A search is drawn to such points, since it sees their good draws and hardly suffers from the bad ones. So candidates are
 tried in turn, each until it proves unreliable: the search's best, points on the line from there to the most
-reliable point known, and then random ones, until one can end a new line.
+reliable point known, and then random ones, until one proves reliable and becomes the end of a new line.
 A bad candidate costs only a few draws.
 """
 

@@ -25,10 +25,11 @@ from metanet.core.support.state import SavedState
 _GROWTH = 4 / 3
 _EARLIEST_END = 40
 _MOST_CANDIDATES = 16
+_DRAWS_TO_TRUST = 30
 
 
-class NoReevaluation:
-    """Without noise, one evaluation of a point says all."""
+class Reevaluation:
+    """Without noise there is none, since one evaluation of a point says all."""
 
     saved = SavedState()
     estimate: Solution | None = None
@@ -46,7 +47,7 @@ class NoReevaluation:
         raise NotImplementedError
 
 
-class Reevaluation(NoReevaluation):
+class ScheduledReevaluation(Reevaluation):
     """Counts are from the start of the search. `estimate` is the outcome of the latest whole re-evaluation."""
 
     saved = SavedState(
@@ -54,8 +55,10 @@ class Reevaluation(NoReevaluation):
         *("left", "candidates", "totals", "tallies", "round_size", "length", "table", "constraints"),
     )
 
-    def __init__(self, tracker: Tracker, horizon: int, seed: int) -> None:
-        self.tracker, self.horizon = tracker, horizon
+    def __init__(self, root: Tracker, horizon: int, seed: int) -> None:
+        # The part's key seeds its noise keys, so it must not change.
+        tracker = root.start_part("review", "re-evaluation")
+        self.root, self.tracker, self.horizon = root, tracker, horizon
         self.number = -max(0, int(math.log(horizon / _EARLIEST_END, _GROWTH)))
         #: The largest difference between two values of one point.
         self.widest = 0.0
@@ -118,7 +121,7 @@ class Reevaluation(NoReevaluation):
 
     def _shortlist(self, optimizer: Optimizer) -> Points:
         """The best member, the last winner, the centre of the better half, in which noise cancels, and the others."""
-        population, best = optimizer.population.best(), optimizer.problem.solution
+        population, best = optimizer.population.best(), self.root.solution
         x = population.x
         if best is not None and np.isinf(self.tracker.ranking.values(population.f)).all():
             x = best.x[None]  # The search has let its last feasible point go.
@@ -198,23 +201,33 @@ class Reevaluation(NoReevaluation):
         tracker, violations, tally = self.tracker, self.table[:, 1], Tally().plus(self.table)
         if not tracker.source.has_validation:
             self.is_unreliable |= tally.failed > 0 or bool(violations.min() < violations.max())
-        values = tracker.sign * self.table[~np.isnan(self.table[:, 0]), 0]
+        values = tracker.sign * self.table[self.table[:, 0] < np.inf, 0]
         if not len(values):
-            return
+            if not self._must_report_failure(winner):
+                return
+            values = tracker.sign * self.table[:1, 0]
         # The draw with the median violation stands for them all, so a constraint is kept if it is in most draws.
         median = np.argsort(violations, kind="stable")[len(violations) // 2]
         constraints = self.constraints[median] if len(self.constraints) == len(violations) else None
         standard_error, margin = self._errors(values)
+        # A mean of the draws that worked cannot show a target to be met, nor can a few draws that were lucky.
+        may_fail = tally.failed > 0 or (self.is_unreliable and tally.draws < _DRAWS_TO_TRUST)
         self.estimate = Solution(
             winner,
             (float(values.mean()),),
             violations.item(median),
             None,
             standard_error,
-            math.inf if tally.failed else margin,  # A mean of the draws that worked cannot show a target to be met.
+            math.inf if may_fail else margin,
             constraints,
             tally.failed / tally.draws,
         )
+
+    def _must_report_failure(self, winner: Vector) -> bool:
+        """Whether a winner with no value at all is still the answer, rather than an old estimate or one lucky draw."""
+        if self.estimate is not None:
+            return np.array_equal(self.estimate.x, winner)
+        return not self.table[:, 1].any() and self.root.solution is not None
 
     def _errors(self, values: Values) -> tuple[float, float]:
         """The standard error of the mean, and the margin that goes with it."""

@@ -40,6 +40,8 @@ class Run:
     bar: Any = None
     #: Set by `result` if the problem does not give the answer the value that the search had for it.
     mismatch: str | None = None
+    #: Set by `result` if Ctrl-C broke off that check. It is raised once there is a result for it to carry.
+    late_interrupt: KeyboardInterrupt | None = None
 
     def finish(self) -> Result:
         try:
@@ -164,13 +166,16 @@ class Run:
         self, solution: Solution, stopped: str, front: Front | None, population: Population, monitor: Monitor
     ) -> Solution:
         """The solution with the problem's own values, if it was in doubt. Its other copies are corrected in place."""
-        # After Ctrl-C, nobody wants to wait for a function that was slow enough to need an executor.
-        doubt = doubt_about(self.search, ask_workers=stopped != "interrupted")
-        if front and self.file is not None and self.file.saved:
-            doubt = doubt or "the checkpoint"  # Resuming rescored only the ends of its front.
-        if doubt is None:
+        try:
+            doubt = doubt_about(self.search, solution, is_interrupted=stopped == "interrupted")
+            if front and self.file is not None and self.file.saved:
+                doubt = doubt or "the checkpoint"  # Resuming rescored only the ends of its front.
+            if doubt is None:
+                return solution
+            own, self.mismatch = verify(self.search, solution, doubt)
+        except KeyboardInterrupt as interrupt:
+            self.late_interrupt = interrupt
             return solution
-        own, self.mismatch = verify(self.search, solution, doubt)
         if own.values != solution.values:
             population.f[(population.x == own.x).all(axis=1)] = own.values[0]
             evaluations, seconds, best, validation, part = monitor.history[-1]
@@ -188,9 +193,9 @@ class Run:
         fault = self.mismatch
         if result.validation is not None and tracker.sign * result.validation == np.inf:
             fault = "validate gave only NaN or infinite errors, so it could not choose a point."
-        if fault is not None:
-            error = MetanetError(fault)
-            error.result = result  # type: ignore[attr-defined]
+        error: Any = self.late_interrupt if fault is None else MetanetError(fault)
+        if error is not None:
+            error.result = result
             raise error
         return result
 
@@ -201,10 +206,10 @@ class Run:
                 f"No feasible point was found in {result.evaluations:,} evaluations; "
                 f"result.x is the nearest, with a violation of {result.violation:.3g}."
             )
-        if result.failure_rate and result.validation is None:
+        if result.failure_rate and result.feasible and result.validation is None:
             found.append(
                 f"result.x gave no value in {result.failure_rate:.0%} of its fresh evaluations, and no point was found "
-                "to be clearly more reliable. result.f describes the others."
+                "to be clearly more reliable. result.f describes any others."
             )
         skipped = self.search.optimizer.unreached() if result.stopped == "seconds" else []
         if skipped:

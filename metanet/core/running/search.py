@@ -15,13 +15,12 @@ from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Points, Population, as_points
 from metanet.core.problems.problem import Problem
 from metanet.core.running.monitor import Monitor
-from metanet.core.running.reevaluation import NoReevaluation, Reevaluation
+from metanet.core.running.reevaluation import Reevaluation, ScheduledReevaluation
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.state import SavedState
 from metanet.core.support.workers import Workers
 
-# The keys of the framework's own parts in the tracker. They seed those parts' noise keys, so they must not change.
-_STARTS, _REEVALUATION = "x0", "review"
+_STARTS = "x0"
 
 
 def optimizer_for(problem: Problem, algorithm: specs.Algorithm | None) -> Optimizer:
@@ -70,9 +69,9 @@ class Search:
         if len(self.starts):
             tracker.start_part(_STARTS, "x0")
         horizon = max(1, horizon - len(self.starts))
-        self.reevaluation = NoReevaluation()
+        self.reevaluation = Reevaluation()
         if problem.noisy:
-            self.reevaluation = Reevaluation(tracker.start_part(_REEVALUATION, "re-evaluation"), horizon, seed)
+            self.reevaluation = ScheduledReevaluation(tracker, horizon, seed)
         optimizer.start(tracker, np.random.default_rng(seed), horizon - self.reevaluation.cost())
 
     @property

@@ -9,7 +9,10 @@ import numpy as np
 
 from metanet.core.support import internals
 from metanet.core.support.errors import MetanetError
+from metanet.core.support.held_signals import HeldSignals
 from metanet.core.support.jit import compiled
+
+Loop = Callable[..., None]
 
 
 class _Pointer(numba.types.WrapperAddressProtocol):
@@ -37,7 +40,8 @@ class LoopCompiler:
         self._pointers, self._options = tuple(map(_Pointer, functions)), options
         self._kernels: dict[Any, Any] = {}
 
-    def run(self, loop: Callable[..., None], cache: Any, n: int, *state: Any) -> None:
+    def run(self, loop: Loop, cache: Any, n: int, state: tuple[Any, ...], signals: HeldSignals) -> None:
+        """Holds `signals` until the loop ends, unless a callback releases them sooner."""
         key = loop, *map(_kind, state)
         try:
             if key not in self._kernels:
@@ -49,7 +53,11 @@ class LoopCompiler:
         except Exception as error:  # numba has no one class for what it cannot compile.
             name = getattr(loop, "__name__", loop)
             raise NotCompilable(f"numba cannot compile the search loop {name}: {error}") from error
-        entry(*self._pointers, cache, n, *state)
+        try:
+            signals.hold()
+            entry(*self._pointers, cache, n, *state)
+        finally:
+            signals.release()
 
 
 @lru_cache(maxsize=256)
@@ -57,7 +65,7 @@ def _entry_point(dispatcher: Any, kernel: Any) -> Callable[..., None]:
     return internals.entry_point(dispatcher, kernel.signature.args)
 
 
-def misuse_of(loop: Callable[..., None]) -> MetanetError:
+def misuse_of(loop: Loop) -> MetanetError:
     return MetanetError(f"{loop.__name__} named a member or index that does not exist, or accepted without a trial.")
 
 

@@ -29,3 +29,8 @@ def accepts(function: Callable[..., Any], name: str) -> bool:
     """Whether it has this parameter, or takes any keyword."""
     parameters = signature_of(function).parameters
     return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+
+def call_with_accepted(function: Callable[..., Any], argument: Any, **options: Any) -> Any:
+    """Calls it with those of the options that it takes."""
+    return function(argument, **{name: value for name, value in options.items() if accepts(function, name)})

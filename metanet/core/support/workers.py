@@ -99,9 +99,9 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
 
-def spread(function: Callable[[Any], Any], items: Iterable[Any], workers: Workers | None) -> Iterator[Any]:
-    """`map`, on the workers if there are any."""
-    return map(function, items) if workers is None else workers.map(function, items)
+def spread(function: Callable[[Any], Any], items: Iterable[Any], workers: Workers | None) -> list[Any]:
+    """The function's result for each item, from the workers if there are any."""
+    return [function(item) for item in items] if workers is None else list(workers.map(function, items))
 
 
 class _Task:

@@ -1,5 +1,8 @@
 """The way of one batch through the pipeline."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +10,9 @@ from hypothesis import strategies as st
 
 import metanet
 from metanet import FunctionProblem, MetanetError, minimize
+from metanet.core.evaluation.domain import Domain
 from metanet.core.evaluation.ranking import FeasibleFirst
+from metanet.core.evaluation.rule import Rule
 
 
 @given(st.integers(0, 999), st.booleans(), st.booleans(), st.lists(st.integers(0, 9), min_size=1, max_size=5))
@@ -111,3 +116,40 @@ def test_a_hypervolume_scales_with_the_units(objectives):
     units = np.array([5e4, 0.02, 300, 12, 1, 0.5])[:objectives]
     front = metanet.Front(np.empty((1, 1)), 0.25 * units[None], FunctionProblem(sum, 1, objectives=objectives))
     assert front.hypervolume(units) == pytest.approx(np.prod(0.75 * units), rel=0.01)
+
+
+@pytest.mark.parametrize("algorithm", ["cma_es", "de", "abc"])
+@pytest.mark.parametrize("kind", [FunctionProblem, Logging])
+def test_a_stop_iteration_from_the_function_is_an_error_like_any_other(algorithm, kind):
+    supply = iter(range(44))
+    with pytest.raises(StopIteration) as caught:
+        minimize(kind(lambda x: next(supply), 3), algorithm, budget=200, seed=0)
+    assert caught.value.result.evaluations <= 44
+
+
+def test_a_worker_may_reuse_the_array_that_it_returns():
+    local = threading.local()
+
+    def objectives(x):
+        buffer = vars(local).setdefault("buffer", np.empty(2))
+        buffer[:] = x @ x, (x - 1) @ (x - 1)
+        return buffer
+
+    with ThreadPoolExecutor(2) as pool:
+        front = minimize(FunctionProblem(objectives, 2, objectives=2), budget=300, seed=0, executor=pool).front
+    assert front.f.tolist() == [objectives(x).tolist() for x in front.x]
+
+
+@pytest.mark.parametrize("algorithm", ["de", "abc", "annealing", "bfgs", "chain(pso, hill_climb)"])
+def test_a_new_kind_of_variable_needs_only_a_rule(algorithm, monkeypatch):
+    class Permutation(Rule):
+        fault = "is no permutation"
+
+        def repair(self, points):
+            points[:] = points.argsort(axis=1).argsort(axis=1)
+
+    seen = []
+    monkeypatch.setattr("metanet.core.evaluation.pipeline.domain_for", lambda problem: Domain(problem, [Permutation()]))
+    problem = FunctionProblem(lambda x: seen.append(x) or abs(x - [3, 0, 2, 1]).sum(), 4, (0, 3))
+    result = minimize(problem, algorithm, budget=400, seed=0)
+    assert all(sorted(x) == [0, 1, 2, 3] for x in [*seen, result.x])

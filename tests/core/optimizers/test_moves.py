@@ -1,7 +1,6 @@
 """A one-weight loop that is compiled around a Python function acts as it would in Python."""
 
 import signal
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,20 +69,27 @@ def test_a_value_that_is_no_number_is_named():
         minimize(FunctionProblem(lambda x: None if next(calls) == 500 else 1, 2), "hill_climb")
 
 
-def test_ctrl_c_is_never_lost(capfd):
-    problem = FunctionProblem(lambda x: float(x.dot(x)), 30)
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+@pytest.mark.parametrize("kind", ["function", "network"])
+def test_a_signal_at_any_moment_raises_cleanly(kind, make_data, capfd):
+    problem = FunctionProblem(lambda x: x.item(0), 3) if kind == "function" else metanet.NeuralNetProblem(make_data())
     minimize(problem, "abc", budget=200)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for delay in np.linspace(1e-5, 1e-3, 400):
+            waiting = [delay]
 
-    def press_soon(progress):
-        if progress.evaluations > 200 and timer.ident is None:
-            timer.start()
+            def start_timer(progress, waiting=waiting):
+                if progress.evaluations > 100 and waiting:
+                    signal.setitimer(signal.ITIMER_REAL, waiting.pop())
 
-    for delay in np.linspace(0, 0.004, 60):
-        timer = threading.Timer(delay, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
-        with pytest.raises(KeyboardInterrupt) as caught:
-            minimize(problem, "abc", seconds=10, callback=press_soon)
-        result = caught.value.result
-        assert result.f == problem.function(result.x) and result.seconds < 5
+            with pytest.raises(KeyboardInterrupt) as caught:
+                minimize(problem, "abc", seconds=10, callback=start_timer)
+            result = caught.value.result
+            assert result.f == pytest.approx(problem.evaluate(result.x)[0], rel=1e-3) and result.seconds < 5
+            assert signal.getsignal(signal.SIGALRM) is signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGALRM, before)
     assert capfd.readouterr().err == ""
 
 

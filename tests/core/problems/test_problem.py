@@ -100,3 +100,21 @@ def test_a_lambda_runs_in_a_process_pool(vectorized):
 @pytest.mark.parametrize(("wish", "stops"), [(1, True), (np.int64(1), True), (np.True_, True), (0, False), (12, False)])
 def test_a_callback_stops_the_run_with_one(wish, stops):
     assert minimize(Bowl(2), "de", budget=50, callback=lambda _: wish).evaluations == (1 if stops else 50)
+
+
+def test_constraints_that_only_assess_knows_of_are_not_ignored():
+    class Limited(FunctionProblem):
+        def assess(self, candidates, **options):
+            return self.evaluate(candidates), 2 - candidates[:, :1]
+
+    with pytest.raises(metanet.MetanetError, match="define the method constraints"):
+        minimize(Limited(np.sum, 2, vectorized=False), "de", budget=50)
+
+
+def test_lm_gives_an_overridden_evaluate_a_batch(make_data):
+    class Checked(metanet.NeuralNetProblem):
+        def evaluate(self, candidates):
+            assert candidates.ndim == 2
+            return super().evaluate(candidates)
+
+    assert minimize(Checked(make_data(), 2), "lm", budget=200, seed=0).evaluations == 200

@@ -132,9 +132,10 @@ def test_failures_that_strike_anywhere_cost_no_accuracy_and_are_reported():
         assert result.x @ result.x < 0.1 and result.failure_rate == pytest.approx(0.2, abs=0.12)
 
 
-def test_a_point_that_fails_meets_no_target():
+@pytest.mark.parametrize("rate", [0.5, 0.9])
+def test_a_point_that_fails_meets_no_target(rate):
     draw = np.random.default_rng(0).random
-    problem = FunctionProblem(lambda x: np.nan if draw() < 0.9 else 0.0, 1, noisy=True)
+    problem = FunctionProblem(lambda x: np.nan if draw() < rate else 0.0, 1, noisy=True)
     with warnings.catch_warnings(action="ignore"):
         assert minimize(problem, "random", budget=2_000, target=1, seed=0).stopped == "budget"
 
@@ -158,3 +159,43 @@ def test_backing_off_resumes_exactly_wherever_it_is_cut(tmp_path):
         resumed = minimize(**run, checkpoint=tmp_path / "run", callback=lambda _: True)
     unbroken = minimize(**run)
     assert (resumed.f, resumed.x.tolist()) == (unbroken.f, unbroken.x.tolist())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_point_that_nearly_always_fails_is_said_to(seed):
+    draw = np.random.default_rng([seed, 3]).random
+    problem = FunctionProblem(lambda x: np.nan if draw() < 0.95 else x @ x, 2, noisy=True)
+    with pytest.warns(UserWarning, match="gave no value"):
+        assert minimize(problem, "de", budget=150, seed=seed).failure_rate >= 0.5
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_infinite_draw_is_a_failure_and_stays_out_of_the_mean(sign):
+    draw = np.random.default_rng(0).random
+    problem = FunctionProblem(lambda x: sign * (np.inf if draw() < 0.2 else 3.0), 1, noisy=True, maximize=sign < 0)
+    with pytest.warns(UserWarning, match="gave no value"):
+        assert minimize(problem, "random", budget=2_000, seed=0).f == 3 * sign
+
+
+def test_a_gradient_alone_may_take_the_key():
+    keys = set()
+
+    class Minibatch(metanet.Problem):
+        noisy = True
+
+        def evaluate(self, candidates):
+            return (candidates**2).sum(axis=1)
+
+        def gradient(self, x, key):
+            keys.add(key)
+            return x @ x, 2 * x
+
+    minimize(Minibatch(2), "backprop", budget=500, seed=0)
+    assert len(keys) >= 4
+
+
+def test_noise_that_is_declared_too_late_for_the_key_is_refused():
+    problem = FunctionProblem(lambda x, key=0: 0, 2)
+    problem.noisy = True
+    with pytest.raises(MetanetError, match="constructor"):
+        minimize(problem, "de")

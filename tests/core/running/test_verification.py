@@ -1,7 +1,10 @@
 """What a run reports is what the problem gives for that point, and checking that costs a call only in doubt."""
 
 import multiprocessing
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -99,6 +102,61 @@ def test_residuals_stand_in_for_the_function_only_where_they_add_up_to_it():
         return ((x - [1, 2]) ** 2).sum()
 
     assert run(squares) == 3  # The warm start, the first residuals, and the check at the end.
-    assert run(lambda x: squares(x) / 2) >= 60
-    with pytest.raises(MetanetError, match=r"FunctionProblem\.residuals"):
+    assert run(lambda x: squares(x) / 2) == 60
+    with pytest.raises(MetanetError, match="residuals="):
         run(lambda x: squares(x) + (x[0] < 2))
+
+
+def test_one_run_learns_nothing_about_the_residuals_from_another():
+    problem = FunctionProblem(lambda x: (x - 1) @ (x - 1) + max(0, x[0] - 2), 2, residuals=lambda x: x - 1)
+    first = minimize(problem, "lm", budget=9, seed=0, x0=[9, 0]).history.best
+    minimize(problem, "lm", budget=9, seed=0, x0=[0, 0])
+    assert minimize(problem, "lm", budget=9, seed=0, x0=[9, 0]).history.best.equals(first)
+
+
+def test_ctrl_c_during_the_check_is_raised_with_the_result():
+    class Slow(Bowl):
+        def evaluate(self, candidates):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        minimize(Slow(3), "lbfgs", budget=50, seed=0)
+    assert caught.value.result.evaluations == 50
+
+
+def test_a_session_is_not_asked_for_a_check():
+    class Offers(metanet.AskTell):
+        def ask(self):
+            return self.rng.normal(size=(5, 2))
+
+        def tell(self, x, f):
+            self.problem.offer(np.zeros(2), 0.0)
+
+    session = metanet.Session(Offers, 2, budget=20)
+    for points in session:
+        session.tell((points**2).sum(axis=1))
+    assert session.result.f == 0
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_threads_that_spoil_what_the_constraints_read_are_named(shared):
+    state, both = (SimpleNamespace if shared else threading.local)(), threading.Barrier(2)
+
+    def simulate(x):
+        state.total = x.sum()
+        if threading.current_thread() is not threading.main_thread():
+            with suppress(threading.BrokenBarrierError):
+                both.wait(0.05)  # The later of two calls overwrites the earlier one's total.
+        return x @ x
+
+    problem = FunctionProblem(simulate, 2, (-5, 5), constraints=lambda x: 3 - state.total)
+    with ThreadPoolExecutor(2) as pool, pytest.raises(MetanetError, match="threads") if shared else nullcontext():
+        result = minimize(problem, "de", budget=600, seed=0, executor=pool)
+        assert result.constraints[0] == 3 - result.x.sum()
+
+
+def test_constraints_of_the_point_alone_cost_no_call_on_threads():
+    calls = []
+    problem = FunctionProblem(lambda x: calls.append(x) or x @ x, 2, constraints=np.sum)
+    minimize(problem, "de", budget=200, seed=0, threads=2)
+    assert len(calls) == 200

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metanet.core.evaluation.incumbent import Solution
-from metanet.core.evaluation.rescoring import scores_alike, solutions_hold
+from metanet.core.evaluation.rescoring import solutions_unchanged, values_unchanged
 from metanet.core.problems.arrays import Point
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.running.checkpoints import format_1, format_2
@@ -34,8 +34,8 @@ class Checkpoint(CheckpointFile):
         self._fresh, self._code = Snapshot(search), code_digests(search.optimizer)
         if not self.saved:
             return
+        self._require_same_code()
         try:
-            self._require_same_code()
             self._restore(search)
             witnesses, chosen = _witnesses(search), search.monitor.chosen
             validated = (
@@ -45,9 +45,8 @@ class Checkpoint(CheckpointFile):
             raise MetanetError(
                 f"{self.path} does not fit this version of {identity['algorithm']}: {error!r}."
             ) from error
-        if not (
-            solutions_hold(problem, witnesses) and scores_alike(problem, validated, lambda x: tracker.validate(x)[0])
-        ):
+        is_same = solutions_unchanged(problem, witnesses)
+        if not is_same or not values_unchanged(problem, validated, lambda x: tracker.validate(x)[0]):
             raise self.refusal(f"{_OTHER_PROBLEM}: its points now have other values")
 
     def save(self, search: Search) -> None:
@@ -61,9 +60,11 @@ class Checkpoint(CheckpointFile):
         self.write(encode)
 
     def _require_same_code(self) -> None:
-        if self.saved.get("python") != PYTHON:  # Another version compiles the same source to other bytes.
+        code = self.saved.get("code")
+        # Another version of Python compiles the same source to other bytes.
+        if self.saved.get("python") != PYTHON or not isinstance(code, dict):
             return
-        for setting, saved in self.saved["code"].items():
+        for setting, saved in code.items():
             if self._code.get(setting) != saved:
                 raise self.refusal(f"algorithm: its function {setting}, or a value which that reads, has changed")
 
