@@ -70,8 +70,8 @@ def test_a_loop_takes_the_same_steps_compiled_and_interpreted(make_data, monkeyp
     from metanet.network import cached_moves
     from metanet.network.kernels import one_weight
 
-    def interpreted(loop, *rest):
-        loop(one_weight.trial, one_weight.accept, one_weight.reset, *rest)
+    def interpreted(loop, cache, n, state, signals):
+        loop(one_weight.trial, one_weight.accept, one_weight.reset, cache, n, *state)
 
     problem = NeuralNetProblem(make_data())
     fast = metanet.minimize(problem, algorithm, budget=5000, seed=3)

@@ -85,7 +85,5 @@ def _evaluate_of(problem: Problem) -> Callable[..., Any]:
 def _values_from_assess(problem: Problem, points: Points, **options: Any) -> Any:
     values, constraints = call_with_accepted(problem.assess, points, **options)
     if constraints is not None and np.size(constraints):
-        raise MetanetError(
-            f"{type(problem).__name__}.assess returns constraints, so define the method constraints too."
-        )
+        raise MetanetError(f"{type(problem).__name__}.assess returns constraints: define the method constraints too.")
     return values

@@ -45,7 +45,7 @@ def doubt_about(search: Search, solution: Solution, is_interrupted: bool) -> str
     if workers.may_be_stale:
         return "the executor's workers, whose code or data may be older than this process's"
     if _constraints_read_other_state(tracker.source, _witness(search, solution)):
-        return "threads, which overwrite what the function leaves for the constraints unless it is in a threading.local"
+        return "threads. If the constraints read what the function leaves, keep that in a threading.local()"
     return None
 
 

@@ -1,5 +1,6 @@
 """A one-weight loop that is compiled around a Python function acts as it would in Python."""
 
+import gc
 import signal
 from dataclasses import dataclass
 
@@ -75,6 +76,7 @@ def test_a_signal_at_any_moment_raises_cleanly(kind, make_data, capfd):
     problem = FunctionProblem(lambda x: x.item(0), 3) if kind == "function" else metanet.NeuralNetProblem(make_data())
     minimize(problem, "abc", budget=200)
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    gc.disable()  # Python drops what is raised inside a collection's callbacks.
     try:
         for delay in np.linspace(1e-5, 1e-3, 400):
             waiting = [delay]
@@ -89,6 +91,7 @@ def test_a_signal_at_any_moment_raises_cleanly(kind, make_data, capfd):
             assert result.f == pytest.approx(problem.evaluate(result.x)[0], rel=1e-3) and result.seconds < 5
             assert signal.getsignal(signal.SIGALRM) is signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
+        gc.enable()
         signal.signal(signal.SIGALRM, before)
     assert capfd.readouterr().err == ""
 

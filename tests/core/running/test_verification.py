@@ -2,8 +2,9 @@
 
 import multiprocessing
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -140,13 +141,11 @@ def test_a_session_is_not_asked_for_a_check():
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_threads_that_spoil_what_the_constraints_read_are_named(shared):
-    state, both = (SimpleNamespace if shared else threading.local)(), threading.Barrier(2)
+    state = SimpleNamespace() if shared else threading.local()
 
     def simulate(x):
         state.total = x.sum()
-        if threading.current_thread() is not threading.main_thread():
-            with suppress(threading.BrokenBarrierError):
-                both.wait(0.05)  # The later of two calls overwrites the earlier one's total.
+        time.sleep(0.001)  # Meanwhile, the other thread writes its own total.
         return x @ x
 
     problem = FunctionProblem(simulate, 2, (-5, 5), constraints=lambda x: 3 - state.total)
