@@ -1,7 +1,5 @@
 """Which points are legal, and how the others are repaired."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -55,10 +53,6 @@ class Domain:
             rule.repair(repaired)
             if not np.array_equal(repaired, points):
                 raise MetanetError(f"{name} {rule.fault}.")
-
-    def vary(self, points: Points, draw_key: Callable[[], int]) -> None:
-        for rule in self.rules:
-            rule.vary(points, draw_key)
 
     def sampling_range(self, box: Box) -> Box:
         for rule in self.rules:

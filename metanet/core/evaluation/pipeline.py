@@ -16,9 +16,9 @@ give users a class in `problems/space.py` to declare it with.
 
 A *value* is what the problem returned, in its own sign. A *score* is what an optimizer is told.
 
-Before that, `AskTell` lets the domain `vary` what `ask` proposed, so that rounding does not stall a search.
-One-weight moves that run in compiled code cannot come back here for each point. They take the domain's limits with
-them, and report their count and their best point to `record_moves`.
+Two things happen outside it. `AskTell` first lets each rule `vary` what `ask` proposed, so that rounding does not stall
+a search. And one-weight moves that run in compiled code cannot come back here for each point: they take the domain's
+limits with them, and report their count and their best point to `record_moves`.
 """
 
 from collections.abc import Callable

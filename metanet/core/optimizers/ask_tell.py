@@ -108,7 +108,8 @@ class AskTell(Optimizer):
         batch = self._batch = as_points(self.ask(), self.problem.dim, "What ask() returns")
         if not len(batch):
             raise MetanetError(f"{self.name}.ask() returned no points.")
-        self.problem.domain.vary(batch, self.draw_key)
+        for rule in self.problem.domain.rules:
+            rule.vary(batch, self.draw_key)
         cutoff = self.cutoff()
         self._cutoff = None if cutoff is None else np.asarray(cutoff, FLOAT)
         return batch

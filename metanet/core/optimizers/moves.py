@@ -67,7 +67,7 @@ class Moves:
     def _trial(self, last: list[Any], member: int, index: int, value: float) -> float:
         point = self.x[member].copy()
         old = point.item(index)
-        value = aim(old, value, self.others.item(index), self.tracker.spent)
+        value = aim(old, value, self.others.item(index), self.tracker.budget.spent)
         point[index] = settle(old, value, self.low.item(index), self.high.item(index), self.grid.item(index))
         score = self.tracker.evaluate(point).item()
         last[:] = member, point, score

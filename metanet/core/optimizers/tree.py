@@ -48,7 +48,10 @@ class PipelineTree(Pipeline):
     @property
     def evaluations(self) -> int:
         """Evaluations so far, those of a hybrid's parts included."""
-        return sum(member.budget.spent for member in self.family()) if self.parts else self.budget.spent
+        total = self.budget.spent
+        for part in self.parts.values():
+            total += part.evaluations
+        return total
 
     @property
     def best(self) -> Point | None:

@@ -71,6 +71,8 @@ def as_rows(returned: Any, count: int, width: int | None, source: str) -> Points
     """What a user's code returned for `count` points, as (count, width). It may be the user's own array."""
     if type(returned) is ndarray and returned.shape == (count, width) and returned.dtype is FLOAT:
         return returned
+    if type(returned) is ndarray and width == 1 and returned.shape == (count,) and returned.dtype is FLOAT:
+        return returned[:, None]
     numbers, shape = as_numbers(returned, None, source), np.shape(_real(returned))
     # With a row for each objective in place of each point, the count would be right and the values wrong.
     is_transposed = width != 1 and (count > 1 or len(shape) > 1) and shape[:1] != (count,)

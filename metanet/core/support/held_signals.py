@@ -2,9 +2,11 @@
 
 To read a random generator or a function pointer, numba runs Python code and does not check it for errors. A handler
 that raised there, as Ctrl-C's does, would crash the process.
+
+It uses `_signal`, which `signal` wraps: turning each handler into an enum takes as long as ten cheap evaluations.
 """
 
-import signal
+import _signal  # type: ignore[import-not-found,unused-ignore]
 import threading
 from typing import Any
 
@@ -13,7 +15,7 @@ class HeldSignals:
     """Covers the signals that have a Python handler when it is made. Those run on the main thread only."""
 
     def __init__(self) -> None:
-        self._numbers = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
+        self._numbers = [number for number in _signal.valid_signals() if callable(_signal.getsignal(number))]
         self._handlers: dict[int, Any] = {}
         self._arrived: list[tuple[Any, int, Any]] = []
 
@@ -22,15 +24,15 @@ class HeldSignals:
         if threading.current_thread() is not threading.main_thread():
             return
         for number in self._numbers:
-            handler = signal.getsignal(number)
+            handler = _signal.getsignal(number)
             if callable(handler):
                 self._handlers[number] = handler
-                signal.signal(number, self._note)
+                _signal.signal(number, self._note)
 
     def release(self) -> None:
         """Puts the handlers back, and runs them for the signals that came. It may be called again if one raises."""
         for number, handler in list(self._handlers.items()):
-            signal.signal(number, handler)
+            _signal.signal(number, handler)
             del self._handlers[number]
         while self._arrived:
             handler, number, frame = self._arrived.pop(0)
