@@ -50,7 +50,7 @@ def test_from_a_wheel_to_a_plugin_of_ones_own(tmp_path):
         run("pip", "install", "./metanet-moth")
         assert "moth" in run("metanet", "list")
         assert "keeps all 21 laws" in run("metanet", "check", "moth")
-        assert "19 passed" in run("pytest", "metanet-moth")
+        assert "21 passed" in run("pytest", "metanet-moth")
         assert error_pct("moth", 20_000) < 15
         assert error_pct("chain(moth, lbfgs)", 4_000) < 15
     finally:

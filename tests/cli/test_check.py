@@ -6,7 +6,7 @@ from metanet.cli import main
 def test_a_sound_algorithm_exits_0():
     run = CliRunner().invoke(main, ["check", "hill_climb"])
     assert run.exit_code == 0
-    assert run.stdout.count("ok ") == 19
+    assert run.stdout.count("ok ") == 21
     assert "Centre bias: 1 times" in run.stdout
 
 
