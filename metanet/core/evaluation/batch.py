@@ -37,10 +37,12 @@ class Batch:
 
     @property
     def violations(self) -> Values:
-        """Each point's sum of the constraints that are above 0. It is +inf if any is NaN."""
-        if self.constraints is None:
-            return np.zeros(len(self.x))
-        return np.fmin(np.maximum(self.constraints, 0).sum(axis=1), np.inf)
+        return np.zeros(len(self.x)) if self.constraints is None else violations_of(self.constraints)
+
+
+def violations_of(constraints: Points) -> Values:
+    """Each point's sum of the constraints that are above 0. It is +inf if any is NaN."""
+    return np.fmin(np.maximum(constraints, 0).sum(axis=1), np.inf)
 
 
 def empty_batch(points: Points, objectives: int) -> Batch:

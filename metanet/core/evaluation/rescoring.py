@@ -26,7 +26,7 @@ def rescore(problem: Problem, solution: Solution) -> Solution:
     )
 
 
-def as_vector(solution: Solution, like: Solution) -> Vector:
+def numbers_of(solution: Solution, like: Solution) -> Vector:
     """Its values, its violation and, if `like` has them, its constraints."""
     constraints = () if like.constraints is None or solution.constraints is None else solution.constraints
     return np.array([*solution.values, solution.violation, *constraints], np.float64)
@@ -42,11 +42,11 @@ def solutions_unchanged(problem: Problem, solutions: Sequence[Solution]) -> bool
     """Whether each still has its values and constraints. It costs one call each, unless any differs."""
 
     def draw(solution: Solution) -> Vector:
-        return as_vector(rescore(problem, solution), like=solution)
+        return numbers_of(rescore(problem, solution), like=solution)
 
     largest_values = np.abs([solution.values for solution in solutions]).max(axis=0, initial=0.0)
     for solution in solutions:
-        stored = as_vector(solution, like=solution)
+        stored = numbers_of(solution, like=solution)
         scale = np.concatenate([largest_values, np.ones(len(stored) - len(largest_values))])
         if not _is_unchanged(problem, stored, partial(draw, solution), scale):
             return False

@@ -18,13 +18,13 @@ from metanet.core.support.signatures import call_with_accepted, has_parameter
 
 #: The methods that may take the noise key.
 KEYED_METHODS = "evaluate", "constraints", "gradient", "residuals", "normal_equations"
-# The cached attributes that say whether a method exists.
-_DEPENDS_ON = {
-    "constraints": ("has_constraints",),
-    "gradient": ("gradient_cost",),
-    "residuals": ("has_residuals",),
-    "normal_equations": ("normal_equations_cost",),
-    "validate": ("has_validation",),
+# For each optional method, the cached attribute that says whether it exists.
+_CACHED_AS = {
+    "constraints": "has_constraints",
+    "gradient": "gradient_cost",
+    "residuals": "has_residuals",
+    "normal_equations": "normal_equations_cost",
+    "validate": "has_validation",
 }
 
 
@@ -198,8 +198,8 @@ class Problem(ABC):
     def withdraw(self, method: Callable[..., Any]) -> None:
         """Says that a method of its class, as in `Mine.gradient`, cannot work for this instance. An override counts."""
         self._withdrawn += (method.__qualname__,)
-        for cached in _DEPENDS_ON.get(method.__name__, ()):
-            vars(self).pop(cached, None)
+        if method.__name__ in _CACHED_AS:
+            vars(self).pop(_CACHED_AS[method.__name__], None)
 
     def inherits(self, owner: type, *methods: str) -> bool:
         """Whether these methods are still those of `owner`, and not replaced by a subclass or on the instance."""

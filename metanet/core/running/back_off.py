@@ -21,7 +21,7 @@ _ENOUGH_DRAWS = 12
 #: A candidate with fewer good draws says too little to be remembered.
 _LEAST_GOOD_DRAWS = 4
 #: A point that breaks a constraint in a larger share of its draws is too near the edge to recommend.
-MOST_VIOLATED = 1 / 3
+_MOST_VIOLATED = 1 / 3
 _SIGNIFICANCE = 0.01
 
 
@@ -42,8 +42,12 @@ class Tally(NamedTuple):
         return self.draws - max(self.failed, self.violated)
 
     @property
+    def is_near_edge(self) -> bool:
+        return self.violated > _MOST_VIOLATED * self.draws
+
+    @property
     def is_unreliable(self) -> bool:
-        return self.failed > 0 or self.violated >= MOST_VIOLATED * self.draws + 1
+        return self.failed > 0 or self.violated >= _MOST_VIOLATED * self.draws + 1
 
 
 class BackOff:
@@ -104,7 +108,7 @@ class BackOff:
         from scipy import stats
 
         best = self.tallies[0]
-        if best.violated > MOST_VIOLATED * best.draws or best.failed == best.draws:
+        if best.is_near_edge or best.failed == best.draws:
             return rival.good / rival.draws > best.good / best.draws
         # Some functions fail now and then at any point. A luckier run is then no reason to give up a better value.
         draws, failed = best.draws + rival.draws, best.failed + rival.failed

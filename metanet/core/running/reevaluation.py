@@ -18,7 +18,7 @@ from metanet.core.evaluation.incumbent import Solution
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.optimizers.tracker import Tracker
 from metanet.core.problems.arrays import Point, Points, Values, Vector
-from metanet.core.running.back_off import MOST_VIOLATED, BackOff, Tally
+from metanet.core.running.back_off import BackOff, Tally
 from metanet.core.support.state import SavedState
 
 #: Each re-evaluation ends this much further into the run than the one before. Number 0 ends with the first budget.
@@ -190,8 +190,7 @@ class ScheduledReevaluation(Reevaluation):
         self.totals[:, 1] += draws[:, :, 1].sum(axis=0)
         self.tallies = [tally.plus(draws[:, index]) for index, tally in enumerate(self.tallies)]
         # Otherwise the point furthest from a noisy constraint would win, whatever its value.
-        mostly_kept = [tally.violated <= MOST_VIOLATED * tally.draws for tally in self.tallies]
-        violations = np.where(mostly_kept, 0, self.totals[:, 1])
+        violations = np.where([tally.is_near_edge for tally in self.tallies], self.totals[:, 1], 0)
         failures = np.array([tally.failed / tally.draws for tally in self.tallies])
         kept = np.lexsort((self.totals[:, 0], failures, violations))[: (len(candidates) + 1) // 2]
         self.totals, self.tallies = self.totals[kept], [self.tallies[index] for index in kept]

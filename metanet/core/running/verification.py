@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanet.core.evaluation.batch import Batch
+from metanet.core.evaluation.batch import violations_of
 from metanet.core.evaluation.incumbent import RECEIVED, Solution
-from metanet.core.evaluation.rescoring import are_close, as_vector, rescore
+from metanet.core.evaluation.rescoring import are_close, numbers_of, rescore
 from metanet.core.problems.arrays import as_constraints
 from metanet.core.problems.function_problem import FunctionProblem
 from metanet.core.problems.problem import Problem
@@ -66,12 +66,12 @@ def _constraints_read_other_state(problem: Problem, witness: Solution | None) ->
     points = witness.x[None].copy()
     try:
         returned = call_with_accepted(problem.constraints, points, key=witness.key)
-        alone = Batch(points, np.zeros(1), as_constraints(returned, 1))
+        alone = as_constraints(returned, 1)
     except Exception:
         return True
     if witness.constraints is None:
-        return alone.violations.item() != witness.violation
-    return not np.array_equal(alone.constraints, [witness.constraints], equal_nan=True)  # type: ignore[arg-type]
+        return violations_of(alone).item() != witness.violation
+    return not np.array_equal(alone, [witness.constraints], equal_nan=True)
 
 
 def verify(search: Search, solution: Solution, doubt: str) -> Verified:
@@ -80,14 +80,14 @@ def verify(search: Search, solution: Solution, doubt: str) -> Verified:
     if witness is None:
         return Verified(solution)
     tolerance = max(problem.tolerance, _LEAST_TOLERANCE)
-    reported = as_vector(witness, like=witness)
+    reported = numbers_of(witness, like=witness)
     scale = np.ones(len(reported))
     scale[: problem.objectives] = np.abs((first or witness).values)
     try:
         own = rescore(problem, witness)
-        given = as_vector(own, like=witness)
+        given = numbers_of(own, like=witness)
         agrees = np.array_equal(given.shape, reported.shape) and are_close(given, reported, tolerance, scale).all()
-        if not agrees and not np.array_equal(given, as_vector(rescore(problem, witness), witness), equal_nan=True):
+        if not agrees and not np.array_equal(given, numbers_of(rescore(problem, witness), witness), equal_nan=True):
             return Verified(solution)  # It is noisy, though it does not say so.
     except Exception:  # It may run only on the workers.
         return Verified(solution)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -20,3 +21,12 @@ def digest(*parts: Any) -> str:
         else:
             hasher.update((digest(*part) if isinstance(part, list | tuple) else repr(part)).encode() + b"\0")
     return hasher.hexdigest()
+
+
+def code_objects(code: CodeType) -> list[CodeType]:
+    """`code`, and that of every function and comprehension nested in it."""
+    found = [code]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            found += code_objects(constant)
+    return found

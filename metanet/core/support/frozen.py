@@ -14,7 +14,7 @@ import numba
 import numpy as np
 
 from metanet.core.support import internals
-from metanet.core.support.fingerprints import digest
+from metanet.core.support.fingerprints import code_objects, digest
 
 # The code of these packages is assumed not to change.
 _LIBRARIES = {"builtins", "cmath", "math", "metanet", "numba", "numpy", "operator", "_operator", "random", "scipy"}
@@ -52,7 +52,7 @@ class Frozen:
 
     def _freeze_variables(self, copy: Any, function: Any) -> None:
         """Gives `copy` frozen versions of the globals and closure variables that `function` reads."""
-        codes = _code_objects(function.__code__)
+        codes = code_objects(function.__code__)
         self._key_parts += [function.__defaults__, *map(_bytecode_and_constants, codes)]
         instructions = [instruction for code in codes for instruction in dis.get_instructions(code)]
         global_names = [instruction.argval for instruction in instructions if instruction.opname == "LOAD_GLOBAL"]
@@ -119,15 +119,6 @@ def _copy(function: Any) -> FunctionType:
     """The same code, with its own dict of globals and empty closure cells."""
     cells = tuple(CellType() for _ in function.__closure__ or ())
     return FunctionType(function.__code__, dict(function.__globals__), None, function.__defaults__, cells)
-
-
-def _code_objects(code: CodeType) -> list[CodeType]:
-    """`code`, and that of every function and comprehension nested in it."""
-    found = [code]
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            found += _code_objects(constant)
-    return found
 
 
 def _bytecode_and_constants(code: CodeType) -> list[Any]:

@@ -7,8 +7,9 @@ It uses `_signal`, which `signal` wraps: turning each handler into an enum takes
 """
 
 import _signal  # type: ignore[import-not-found,unused-ignore]
-import threading
 from typing import Any
+
+from metanet.core.support.interrupts import on_main_thread
 
 
 class HeldSignals:
@@ -21,7 +22,7 @@ class HeldSignals:
 
     def hold(self) -> None:
         """From now on, signals are only noted. Call `release` in a `finally`."""
-        if threading.current_thread() is not threading.main_thread():
+        if not on_main_thread():
             return
         for number in self._numbers:
             handler = _signal.getsignal(number)

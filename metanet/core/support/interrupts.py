@@ -27,13 +27,17 @@ class _Signals:
 _signals = _Signals()
 
 
+def on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
 @contextmanager
 def termination_as_interrupt() -> Iterator[None]:
     """Inside it, SIGTERM and SIGHUP act as Ctrl-C does, so that work is saved. On leaving, they end the process.
 
     It leaves alone a signal that the program handles or ignores, and does nothing off the main thread. Blocks may nest.
     """
-    taken = [number for number in _TERMINATIONS if _on_main_thread() and signal.getsignal(number) is signal.SIG_DFL]
+    taken = [number for number in _TERMINATIONS if on_main_thread() and signal.getsignal(number) is signal.SIG_DFL]
     for number in taken:
         signal.signal(number, _terminate)
     try:
@@ -60,7 +64,7 @@ class DeferredInterrupt:
     """
 
     def __init__(self, wanted: bool) -> None:
-        self._active = wanted and _on_main_thread()
+        self._active = wanted and on_main_thread()
         self._holds_ctrl_c = self._active and signal.getsignal(signal.SIGINT) is signal.default_int_handler
         self._timer: threading.Timer | None = None
         self._noted = self.overdue = False
@@ -121,10 +125,6 @@ def _silence_closed_output() -> None:
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         for descriptor, _ in outputs.poll(0):
             os.dup2(nowhere.fileno(), descriptor)
-
-
-def _on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
 
 
 def _restore_defaults() -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from metanet.core.problems.arrays import Point, Population
 from metanet.core.running.checkpoints.restorer import Restorer
-from metanet.core.running.checkpoints.snapshot import Snapshot, nodes
+from metanet.core.running.checkpoints.snapshot import Snapshot, add_array, nodes
 
 
 def upgrade(tree: Any, arrays: dict[str, np.ndarray]) -> None:
@@ -30,7 +30,7 @@ class _Upgrade:
         monitor["first"], monitor["compared_at"] = None, history[-1][0] if history else 0
         monitor["lowest"] = {"type": "tuple", "items": [0.0, best.f] if best else [np.inf, np.inf]}
         starts = self.read(self.search.pop("start_values"))
-        self.search["start_table"] = self._stored(np.column_stack([starts, np.zeros_like(starts)]))
+        self.search["start_table"] = add_array(self.arrays, np.column_stack([starts, np.zeros_like(starts)]))
         for node in self.objects:
             if node["object"] == "memetic" and best:
                 self._upgrade_memetic(node["state"], best, finder)
@@ -55,17 +55,14 @@ class _Upgrade:
         x, f = _population(optimizer["state"], self.read, dim).including(found).best()
         if not len(f):
             return
-        optimizer["population"] = {"type": "Population", "items": [self._stored(x), self._stored(f)]}
+        members = [add_array(self.arrays, x), add_array(self.arrays, f)]
+        optimizer["population"] = {"type": "Population", "items": members}
         if found is None or f[0] < found.f:  # It was received, which format 1 did not note on the tracker.
-            tracker.update(_best={"type": "Point", "items": [self._stored(x[0].copy()), float(f[0])]}, _finder="")
+            best = {"type": "Point", "items": [add_array(self.arrays, x[0].copy()), float(f[0])]}
+            tracker.update(_best=best, _finder="")
 
     def _tracker_of(self, optimizer: dict[str, Any]) -> dict[str, Any]:
         return self.trackers[optimizer["problem"]["same"]]
-
-    def _stored(self, array: np.ndarray) -> dict[str, str]:
-        key = f"added {len(self.arrays)}"
-        self.arrays[key] = array
-        return {"array": key}
 
 
 def _population(state: dict[str, Any], read: Callable[[Any], Any], dim: int) -> Population:

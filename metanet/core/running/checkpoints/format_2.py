@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metanet.core.problems.problem import Problem
-from metanet.core.running.checkpoints.snapshot import nodes
+from metanet.core.running.checkpoints.snapshot import add_array, nodes
 
 Node = dict[str, Any]
 
@@ -64,8 +64,7 @@ class _Upgrade:
         x, f = (self.arrays[array["array"]] for array in state["leader"]["items"])
         rank, point = _sequence("tuple", state.pop("lowest")), None
         if len(f):
-            self.arrays["leader"] = x[0]
-            point = _sequence("Point", {"array": "leader"}, f.item(0))
+            point = _sequence("Point", add_array(self.arrays, x[0]), f.item(0))
         state["leader"] = self._piece("BestOnValidation", point=point, rank=rank)
 
     def _tracker(self, old: Node) -> Node:

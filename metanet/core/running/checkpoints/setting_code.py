@@ -13,7 +13,7 @@ import numpy as np
 from metanet.core.optimizers.hybrid import Hybrid
 from metanet.core.optimizers.optimizer import Optimizer
 from metanet.core.support import settings
-from metanet.core.support.fingerprints import digest
+from metanet.core.support.fingerprints import code_objects, digest
 
 PYTHON = sys.implementation.cache_tag
 # Installed code is known by its name, so that upgrading a library does not strand a run.
@@ -82,10 +82,6 @@ def _function_facts(function: FunctionType, seen: set[int]) -> Any:
             closure.append(cell.cell_contents)
     if any(Path(code.co_filename).is_relative_to(folder) for folder in _INSTALLED):
         return _facts((function.__qualname__, closure), seen)
-    read = [function.__globals__[name] for name in _names_in(code) if name in function.__globals__]
+    names = [name for block in code_objects(code) for name in block.co_names]
+    read = [function.__globals__[name] for name in names if name in function.__globals__]
     return _facts((code, function.__defaults__, function.__kwdefaults__, closure, read), seen)
-
-
-def _names_in(code: CodeType) -> list[str]:
-    inner = [name for block in code.co_consts if isinstance(block, CodeType) for name in _names_in(block)]
-    return [*code.co_names, *inner]

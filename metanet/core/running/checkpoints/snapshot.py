@@ -145,5 +145,12 @@ def nodes(tree: Any) -> Iterator[dict[str, Any]]:
         yield from nodes(branch)
 
 
+def add_array(arrays: dict[str, np.ndarray], array: np.ndarray) -> dict[str, str]:
+    """For an upgrade: puts it among a snapshot's arrays, and returns the node that stands for it."""
+    key = f"added {len(arrays)}"
+    arrays[key] = array
+    return {"array": key}
+
+
 def transient_names(value: object) -> set[str]:
     return {name for kind in type(value).__mro__ for name in vars(kind).get("transient", ())}
