@@ -23,7 +23,7 @@ def register_datasets(register: metanet.Register) -> None:
 
 
 def raw_table(name: str) -> tuple["NDArray[Any]", "NDArray[Any]"]:
-    """All rows of iris, wine, glass or ionosphere as (X, y), unscaled. Glass keeps its id column."""
+    """All rows of iris, wine, glass or ionosphere as (X, y), unscaled. Glass comes without its id."""
     from metanet_datasets import loaders
 
     return loaders.raw_table(name)

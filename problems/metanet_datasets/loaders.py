@@ -38,7 +38,8 @@ def raw_table(name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     if name not in _TABLES:
         raise metanet.MetanetError(f"There is no raw table {name!r}. Choose from: {', '.join(_TABLES)}.")
     table, target = _table(name)
-    return table.drop(columns=target).to_numpy(dtype=np.float64), table[target].to_numpy()
+    left_out = [0, target] if name == "glass" else [target]  # Glass is sorted by class, so its id gives that away.
+    return table.drop(columns=left_out).to_numpy(dtype=np.float64), table[target].to_numpy()
 
 
 def _table(name: str) -> tuple[pd.DataFrame, int]:

@@ -76,7 +76,9 @@ def conduct(lab: Lab, protocol: Protocol) -> Report:
 def whole_table(name: str) -> metanet.Dataset:
     """Every row, unscaled. As in the paper, glass keeps its id column and has an output for its empty class 4."""
     x, y = raw_table(name)
-    classes = list(range(1, 8)) if name == "glass" else None
+    classes = None
+    if name == "glass":
+        x, classes = np.column_stack([np.arange(1, len(x) + 1), x]), list(range(1, 8))
     data = metanet.Dataset.from_arrays(x, y, task="classification", name=name, classes=classes)
     return replace(data, credit=metanet.load_dataset(name).credit)
 

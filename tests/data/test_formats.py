@@ -135,6 +135,11 @@ def test_keel(tmp_path):
     assert (cells(table), table.targets, table.unused) == ([["low", 1.5, 2], ["high", None, 3]], ("y",), ("b",))
 
 
+def test_a_hash_starts_a_comment_among_attributes_but_a_value_below_them(tmp_path):
+    header = "# by hand\n@relation r\n@attribute colour {#f00, #0f0}\n#@attribute old real\n@attribute y real\n"
+    assert cells(read(tmp_path, "t.dat", header + "@data\n#f00, 1\n#0f0, 2\n")) == [["#f00", 1], ["#0f0", 2]]
+
+
 def test_a_hidden_sheet_is_never_read(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx", engine="openpyxl") as book:
         FRAME.head(5).to_excel(book, sheet_name="Shown", index=False)

@@ -12,6 +12,7 @@ from sklearn.datasets import load_iris, load_wine
 import metanet
 import metanet_datasets
 from metanet_datasets import downloads
+from metanet_papers import cuckoo
 
 
 def test_every_listed_file_has_a_name():
@@ -69,8 +70,10 @@ def test_digits(shared_data):
     assert np.array_equal(data.encoding.encode(rows[:3058, :64]), data.train.x)
 
 
-def test_only_the_raw_glass_table_has_its_id(shared_data):
-    assert metanet_datasets.raw_table("glass")[0][:, 0].tolist() == list(range(1, 215))
+def test_glass_comes_without_its_id(shared_data):
+    file = np.loadtxt(shared_data / "uci/glass.data", delimiter=",")
+    np.testing.assert_allclose(metanet_datasets.raw_table("glass")[0], file[:, 1:-1])
+    np.testing.assert_allclose(cuckoo.whole_table("glass").train.x, file[:, :-1], rtol=1e-6)
     assert all(metanet.load_dataset("glass", seed=seed).inputs == 9 for seed in range(10))
 
 

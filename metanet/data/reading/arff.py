@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -43,7 +42,8 @@ class _Attribute:
 
 def is_arff(head: list[str]) -> bool:
     """Whether a file with these first lines is ARFF or KEEL, whatever its name."""
-    return any(re.match(r"@(relation|attribute)(\s|$)", line, re.IGNORECASE) for _, line in islice(_content(head), 1))
+    first = next((line for _, line in _content(head) if not line.startswith("#")), "")
+    return bool(re.match(r"@(relation|attribute)(\s|$)", first, re.IGNORECASE))
 
 
 def read_arff(text: Iterable[str], expected: Expected) -> Table:
@@ -83,6 +83,8 @@ def _read_header(lines: Lines) -> tuple[list[_Attribute], list[str], list[str]]:
     inputs: list[str] = []
     outputs: list[str] = []
     for number, line in lines:
+        if line.startswith("#"):  # Below @data, it could be a value.
+            continue
         keyword, rest = re.findall(r"(@?\w*)\s*(.*)", line)[0]
         match keyword.lower():
             case "@relation":
