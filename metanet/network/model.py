@@ -14,7 +14,7 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.core.support.workers import usable_cores
 from metanet.data.encoding.encoding import Encoding
-from metanet.data.encoding.inputs import SparseInputs
+from metanet.data.encoding.inputs import EncodedInputs, SparseInputs
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import OUTPUTS, Array, Network
 from metanet.network.integer import IntegerNetwork
@@ -86,20 +86,21 @@ class Model:
         network = self.networks[0]
         if not isinstance(network, IntegerNetwork):
             raise MetanetError("Only a model trained with flash has integer inputs. This one takes those of `encode`.")
-        x = self.encode(self.encoding.read(rows, encoding))
+        x = self._inputs(rows, encoding)
         return self._in_blocks(network.inputs, x, len(network.inputs.places)).astype(np.int16)
 
     def predict(self, rows: Any, *, encoding: str | None = None) -> NDArray[Any]:
         """One label or number for each row of a frame, array, file or list of dicts; (rows, targets) for several.
 
-        `encoding` is that of a text file; by default UTF-8.
+        `rows` may also be a split of the data set that the model was trained on. `encoding` is that of a text file;
+        by default UTF-8.
         """
-        return self.decide(self.encode(self.encoding.read(rows, encoding)))
+        return self.decide(self._inputs(rows, encoding))
 
     def predict_proba(self, rows: Any, *, encoding: str | None = None) -> Array:
         """Probabilities (rows, classes), in the order of `classes`."""
         self._require_classes("predict_proba")
-        return self.outputs(self.encode(self.encoding.read(rows, encoding)))
+        return self.outputs(self._inputs(rows, encoding))
 
     def predict_table(
         self,
@@ -116,9 +117,11 @@ class Model:
         if probabilities:
             self._require_classes("A probability")
         wanted = [with_columns] if isinstance(with_columns, str | int) else list(with_columns)
-        given, targets = self.encoding.read(rows, encoding, wanted), self.encoding.targets
+        if wanted and self._is_encoded(rows):
+            raise MetanetError("Encoded rows have no columns to copy. Give the table that they came from.")
+        given, targets = self.encoding.read(rows, encoding, wanted) if wanted else rows, self.encoding.targets
         copied = list(dict.fromkeys(given.require(name, "column to copy") for name in wanted))
-        inputs = self.encode(given)
+        inputs = self._inputs(given, encoding)
         has_own_name = self.encoding.named if len(targets) == 1 else not self.encoding.classes
         table = pd.DataFrame(self.decide(inputs), columns=list(targets) if has_own_name else ["prediction"])
         if probabilities:
@@ -172,7 +175,7 @@ class Model:
     def encode(self, rows: Any) -> NDArray[np.float32]:
         """The networks' inputs for these rows. Cells that cannot be used, such as a new category, raise a warning."""
         # Column by column, as they are written and as the networks read them.
-        return self.encoding.encode(rows, lambda notice: warnings.warn(notice, stacklevel=6), "F")
+        return self.encoding.encode(rows, lambda notice: warnings.warn(notice, stacklevel=8), "F")
 
     def winners(self, x: ArrayLike) -> NDArray[np.intp]:
         """The index of each encoded row's class. The first wins a tie."""
@@ -181,6 +184,26 @@ class Model:
     def sums(self, x: ArrayLike) -> Array:
         """The first network's output sums, for encoded inputs."""
         return self._in_blocks(self.networks[0].sums, x)
+
+    def _inputs(self, rows: Any, encoding: str | None) -> Any:
+        if self._is_encoded(rows):
+            return rows.x if isinstance(rows, Split) else rows
+        return self.encode(self.encoding.read(rows, encoding))
+
+    def _is_encoded(self, rows: Any) -> bool:
+        x = rows.x if isinstance(rows, Split) else rows
+        features = x.features if isinstance(x, EncodedInputs) else None
+        if features is None:
+            return isinstance(rows, Split | SparseInputs)
+        if features == self.encoding.features:
+            return True
+        # One data set's inputs are the raw rows of a model that was trained on them as a bare array.
+        if not self.encoding.named and not isinstance(rows, Split):
+            return False
+        raise MetanetError(
+            "These rows were encoded for another model or another split, whose scales differ. Give the raw rows, or "
+            "a split of the data set that this model was trained on."
+        )
 
     def _in_blocks(self, function: Callable[[Array], Any], x: Any, width: int | None = None) -> Array:
         """Applies `function` to blocks of rows, in float64. It gives `width` columns, by default the outputs."""

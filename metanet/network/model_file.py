@@ -14,8 +14,9 @@ from metanet.data.encoding.encoding import Encoding
 from metanet.network.architecture import Architecture, Array, Network
 from metanet.network.integer import IntegerInputs, IntegerNetwork
 
-# Version 2 added a category's spellings, one-hot targets and integer networks. Version 1 reads as it is.
-VERSION = 2
+# Version 2 added a category's spellings, one-hot targets and integer networks; version 3, a number's unit and dates
+# without a trend. Older versions read as they are.
+VERSION = 3
 Opened = TypeVar("Opened")
 _INPUT_TENSORS = ("places", "centres", "gains")
 

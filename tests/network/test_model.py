@@ -165,3 +165,27 @@ def test_an_input_far_from_training_is_reported(recwarn, value, notice):
     notices = [str(warning.message) for warning in recwarn if "'dose'" in str(warning.message)]
     assert len(notices) == bool(notice)
     assert all(notice in text and "(0 to 10)" in text and "row 2" in text for text in notices)
+
+
+def test_encoded_rows_are_never_encoded_again():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"warmth": rng.normal(10, 8, 300), "hours": rng.uniform(0, 24, 300)})
+    table["y"] = np.where(table.sum(axis=1) > 22, "b", "a")
+    data = metanet.load_dataset(table)
+    model = metanet.train(data, "lbfgs", hidden=2, budget=500, seed=0)
+    expected, chosen = model.outputs(data.test.x), data.test.y == 1
+    assert np.mean(model.predict(data.test) != model.classes[data.test.y]) < 0.05
+    assert model.predict_table(data.test).y.tolist() == model.predict(data.test).tolist()
+    for rows in (data.test, data.test.x, data.test.x.astype(float)):
+        np.testing.assert_array_equal(model.predict_proba(rows), expected)
+    for rows in (data.test.take(chosen), data.test.take(chosen).x, data.test.x[chosen]):
+        np.testing.assert_allclose(model.predict_proba(rows), expected[chosen])
+    for rows in (data.resample(1).test, data.resample(1).test.x):
+        with pytest.raises(MetanetError, match="another split"):
+            model.predict(rows)
+
+
+def test_one_data_sets_inputs_can_be_another_models_raw_rows():
+    data = metanet.load_dataset("iris")
+    model = metanet.train((data.train.x, data.train.y), "lbfgs", budget=300, seed=0)
+    np.testing.assert_array_equal(model.predict_proba(data.test.x), model.predict_proba(np.array(data.test.x)))

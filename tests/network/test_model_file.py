@@ -51,7 +51,7 @@ def rewrite(path, change, kind="model", version=1):
     return path
 
 
-@pytest.mark.parametrize(("kind", "version", "message"), [("model", 3, "Upgrade"), ("study", 1, "not a metanet model")])
+@pytest.mark.parametrize(("kind", "version", "message"), [("model", 4, "Upgrade"), ("study", 1, "not a metanet model")])
 def test_newer_and_other_files_are_told_from_damaged_ones(tmp_path, kind, version, message):
     with pytest.raises(MetanetError, match=message):
         load_model(rewrite(tmp_path / "m", lambda *_: None, kind, version))

@@ -15,6 +15,7 @@ from metanet.data.cells.dates import evident_day_first, is_compact_date, is_date
 from metanet.data.cells.labels import Labels
 from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
 from metanet.data.cells.text import NO_VALUE, distinct_texts, require_finite
+from metanet.data.cells.units import only_unit, without_unit
 from metanet.data.columns import names
 
 Floats = NDArray[np.float64]
@@ -32,6 +33,7 @@ class Column:
     values: Floats
     labels: Labels | None = None
     day_first: bool | None = None
+    unit: str = ""
 
     @property
     def name(self) -> str:
@@ -55,6 +57,7 @@ def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False)
     """With `as_written`, no two spellings are one category."""
     if is_datetime64_any_dtype(cells):
         return _dates(cells, None)
+    unit = only_unit(cells)
     if not holds_numbers(cells):
         codes, texts = distinct_texts(cells.iloc[:: max(1, len(cells) // SAMPLE)])
         counts = np.bincount(codes, minlength=len(texts)).tolist()
@@ -64,14 +67,14 @@ def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False)
                 present[text] += count
         if present and _nearly_all(is_date, present):
             return _dates(cells, None if is_plain_iso(cells) else evident_day_first(distinct_texts(cells)[1]))
-        if cells.dtype == "category" or not (present and _nearly_all(is_number, present)):
+        if cells.dtype == "category" or not (unit or (present and _nearly_all(is_number, present))):
             return read_text(cells, as_written)
-    values = read_numbers(cells, decimal)[0]
+    values = read_numbers(without_unit(cells, unit), decimal)[0]
     require_finite(values, cells)
     first = values[:SAMPLE]
     if names.is_date(str(cells.name)) and all(is_compact_date(f"{value:.0f}") for value in first[~np.isnan(first)]):
         return _dates(cells, None)
-    return Column(cells, "number", values)
+    return Column(cells, "number", values, unit=unit)
 
 
 def read_text(cells: pd.Series, as_written: bool = False) -> Column:

@@ -14,12 +14,14 @@ from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.data.cells.labels import Labels, positions_among
 from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
 from metanet.data.cells.text import NO_VALUE, distinct_texts, first_cell, listing, require_finite, tidy
+from metanet.data.cells.units import only_unit, without_unit
 from metanet.data.columns import names
 from metanet.data.columns.kinds import SAMPLE, Floats
 from metanet.data.columns.options import option
 from metanet.data.reading.table import Table
 
 Label = str | bool | int | float
+_FEW_CLASSES = 10
 TASKS = ("classification", "regression")
 
 
@@ -141,6 +143,8 @@ def _is_numeric(column: pd.Series) -> bool:
 
 def _guess_task(column: pd.Series, decimal: str | None) -> tuple[str, bool]:
     """The task, and whether the other one would be reasonable too."""
+    if only_unit(column) and column.nunique() > _FEW_CLASSES:
+        return "regression", False
     if not _is_numeric(column) or is_bool_dtype(column) or column.dtype == "category":
         return "classification", False
     values = read_numbers(column, decimal)[0]
@@ -151,7 +155,7 @@ def _guess_task(column: pd.Series, decimal: str | None) -> tuple[str, bool]:
         return "classification", False
     if (levels % 1).any() or len(values) < 2 * len(levels) or len(levels) > limits.CLASSES:
         return "regression", False
-    if len(levels) <= 10:
+    if len(levels) <= _FEW_CLASSES:
         return "classification", True
     # Codes for many classes run without gaps, and none is rare. Counts and scores thin out toward their ends.
     span = np.ptp(levels)
@@ -210,7 +214,7 @@ def target_values(columns: Sequence[pd.Series], decimal: str | None) -> Floats:
     """Regression targets (rows, outputs), NaN where missing."""
     targets = []
     for column in columns:
-        values, unread = read_numbers(column, decimal)
+        values, unread = read_numbers(without_unit(column, only_unit(column)), decimal)
         if unread.any():
             raise MetanetError(
                 f"Regression needs numbers, but the target {column.name!r} holds {first_cell(column, unread)}."

@@ -15,7 +15,7 @@ from metanet.data.cells.text import first_cell, listing
 from metanet.data.columns.names import names_rows
 from metanet.data.columns.targets import Label
 from metanet.data.encoding.features import Category, Feature, Positive
-from metanet.data.encoding.inputs import Inputs, SparseInputs, is_worth_sparse
+from metanet.data.encoding.inputs import EncodedInputs, Inputs, SparseInputs, is_worth_sparse
 from metanet.data.reading.sources import read_table
 from metanet.data.reading.table import Expected, Table, counts_from
 
@@ -113,7 +113,9 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for feature, values in columns:
             feature.write(values, inputs[:, start : start + feature.width])
             start += feature.width
-        return inputs
+        encoded = inputs.view(EncodedInputs)
+        encoded.features = self.features
+        return encoded
 
     def is_sparse(self, rows: int) -> bool:
         """Whether so many rows would be huge as an array, and mostly the zeros of their categories."""

@@ -12,6 +12,7 @@ from metanet.data.cells.dates import DAY, read_dates
 from metanet.data.cells.labels import positions_among
 from metanet.data.cells.numerals import read_numbers
 from metanet.data.cells.text import distinct_texts, require_finite
+from metanet.data.cells.units import without_unit
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
@@ -34,6 +35,8 @@ class Number(Named, frozen=True, tag="number"):
     origin: float = 0.0
     knee: Positive | None = None
     flags_missing: bool = False
+    #: What may follow the number in a cell.
+    unit: str = ""
     #: How many training ranges beyond each of its ends the clipping begins. A slip such as 9999 then swamps nothing.
     reach: ClassVar[int] = 3
 
@@ -43,11 +46,12 @@ class Number(Named, frozen=True, tag="number"):
 
     @property
     def role(self) -> str:
-        return "number" + ", long tail compressed" * (self.knee is not None) + ", some missing" * self.flags_missing
+        name = f"number in {self.unit}" if self.unit else "number"
+        return name + ", long tail compressed" * (self.knee is not None) + ", some missing" * self.flags_missing
 
     def read(self, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The column's values, and which cells could not be read."""
-        values, unread = read_numbers(column, decimal)
+        values, unread = read_numbers(without_unit(column, self.unit), decimal)
         require_finite(values, column)
         return values, unread
 

@@ -15,6 +15,24 @@ _LARGE_BYTES = 2**28
 _BLOCK_CELLS = 2**22
 
 
+class EncodedInputs(np.ndarray):
+    """An array that knows the `features` that made it, so that it is never taken for raw rows and encoded again.
+
+    Its slices and copies know them too. What is computed from it is a plain array.
+    """
+
+    features: Any = None
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.features = getattr(source, "features", None)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class SparseInputs(NDArrayOperatorsMixin):
     """Reads as a float32 array (rows, width), but holds only the `values` at each row's `places`.
@@ -75,7 +93,7 @@ def is_worth_sparse(rows: int, width: int, filled: int) -> bool:
 def take(x: Inputs, rows: Any) -> Inputs:
     """The rows at these indices, or under this mask or slice."""
     if not isinstance(x, SparseInputs):
-        return np.ascontiguousarray(x[rows])
+        return np.asanyarray(x[rows], order="C")
     return _plain_if_small(replace(x, places=x.places[rows], values=x.values[rows]))
 
 

@@ -7,14 +7,19 @@ import pandas as pd
 from msgspec import structs
 from numpy.typing import NDArray
 
+from metanet.core.support.errors import MetanetError
 from metanet.data.cells.dates import DAY
-from metanet.data.cells.text import tidy
+from metanet.data.cells.text import listing, tidy
+from metanet.data.cells.units import count_units
 from metanet.data.columns import names
 from metanet.data.columns.kinds import SAMPLE, Column, Floats, is_row_id, read_text
+from metanet.data.columns.options import option
 from metanet.data.encoding.features import CYCLES, Category, Date, Feature, Number
 
 MOST_LEVELS = 100
 LARGEST_INPUT = 6
+# Numbers with more endings than this are codes, such as seats.
+_MOST_UNITS = 3
 #: The reasons for leaving a column out that are guesses.
 SELDOM_REPEATS, ROW_ID = "an id or free text", "row id"
 
@@ -34,10 +39,11 @@ def fit_column(column: Column, y: NDArray[Any], *, keep: bool, alone: bool) -> F
             return _fit_category(read_text(column.cells), keep)
         if is_row_id(column, y if y.ndim == 1 else y[:, 0]):
             return ROW_ID
-    return _fit_number(column.name, column.values, None if y.ndim == 1 else y)
+    return _fit_number(column, None if y.ndim == 1 else y)
 
 
-def _fit_number(name: str, values: Floats, targets: Floats | None) -> Number | str:
+def _fit_number(column: Column, targets: Floats | None) -> Number | str:
+    values = column.values
     present = ~np.isnan(values)
     known = values if present.all() else values[present]
     if not len(known):
@@ -46,7 +52,7 @@ def _fit_number(name: str, values: Floats, targets: Floats | None) -> Number | s
     if low == high and present.all():
         return "constant"
     reach = Number.reach * (high - low)
-    number = Number(name, low=low - reach, high=high + reach, flags_missing=not present.all())
+    number = Number(column.name, low=low - reach, high=high + reach, flags_missing=not present.all(), unit=column.unit)
     rows = np.flatnonzero(present)[:: max(1, len(known) // (10 * SAMPLE))]
     number = _tame_tail(number, values[rows], None if targets is None else targets[rows])
     shaped = number.shape(known)
@@ -115,6 +121,7 @@ def _fit_category(column: Column, keep: bool) -> Category | str:
     if len(totals) < 2:
         return "empty" if gaps else "constant"
     if column.seldom_repeats and not keep:
+        _refuse_mixed_units(column)
         return SELDOM_REPEATS
     # Among many levels, one seen once or twice could only be memorised.
     least = 1 if column.distinct <= 10 or keep else 3
@@ -124,6 +131,16 @@ def _fit_category(column: Column, keep: bool) -> Category | str:
     levels = tuple(text for text in totals if text in kept)
     spellings = {text: levels.index(level) for text, level in column.labels.merged.items() if level and level in kept}
     return Category(column.name, levels, has_rare=len(kept) < len(totals), spellings=spellings)
+
+
+def _refuse_mixed_units(column: Column) -> None:
+    """Measurements in several units would pass for free text, and be left out."""
+    units = count_units(column.cells)
+    if 1 < len(units) <= _MOST_UNITS:
+        raise MetanetError(
+            f"Column {column.name!r} holds numbers in several units: {listing(units)}. Write them all in one, or "
+            f"leave the column out with {option('drop', column.name)}."
+        )
 
 
 def with_spellings(category: Category, cells: pd.Series) -> Category:
