@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import print_header, print_row, run_parts, verdict
+from joblib import Parallel, delayed
+from scipy.signal import lfilter
 
 import metanet
 
@@ -50,33 +52,98 @@ def series(rng: np.random.Generator) -> Tables:
     return frame[:300], frame[300:]
 
 
-def _errors(tables: Tables, seed: int, shuffle: bool | None) -> tuple[float, float, bool]:
-    """The printed error, the error on new rows, and whether the printed interval holds it."""
+def _pattern(label: int, width: int) -> np.ndarray:
+    """What a class looks like, in every table alike."""
+    return np.random.default_rng(label).normal(size=width)
+
+
+def _takes(rng: np.random.Generator, labels: np.ndarray) -> pd.DataFrame:
+    """Each take of 20 to 80 rows lies off its class's pattern by about as much as the patterns differ."""
+    rows = np.repeat(np.arange(len(labels)), rng.integers(20, 81, len(labels)))
+    centres = np.array([_pattern(label, 4) for label in labels]) + 0.8 * rng.normal(size=(len(labels), 4))
+    x = centres[rows] + 0.1 * rng.normal(size=(len(rows), 4))
+    return pd.DataFrame(x.round(3), columns=list("abcd")).assign(y=np.array(list("pqrs"))[labels[rows]])
+
+
+def takes(rng: np.random.Generator) -> Tables:
+    return _takes(rng, rng.integers(0, 3, 60)), _takes(rng, rng.integers(0, 3, 1000))
+
+
+def logs_by_class(rng: np.random.Generator) -> Tables:
+    return _takes(rng, np.repeat(np.arange(4), 15)), _takes(rng, np.repeat(np.arange(4), 250))
+
+
+def windows(rng: np.random.Generator) -> Tables:
+    """The means and deviations of three signals in windows of 64 readings, which overlap by three quarters."""
+
+    def recordings(count: int) -> pd.DataFrame:
+        frames = []
+        for label in rng.integers(0, 3, count):
+            level = _pattern(label, 3) + 0.8 * rng.normal(size=3)
+            signal = pd.DataFrame(level + rng.lognormal(0.3 * label, 0.4, 3) * rng.normal(size=(300, 3)))
+            rolling = signal.rolling(64)
+            frame = pd.concat([rolling.mean().add_prefix("mean"), rolling.std().add_prefix("spread")], axis=1)
+            frames.append(frame[63::16].round(3).assign(y="pqr"[label]))
+        return pd.concat(frames, ignore_index=True)
+
+    return recordings(80), recordings(1000)
+
+
+def drifting_sensors(rng: np.random.Generator) -> Tables:
+    """Four sensors wander, and forget their level in about 50 readings. So does a fifth cause that none measures."""
+
+    def recording(rows: int) -> pd.DataFrame:
+        causes = lfilter([0.2], [1, -0.98], rng.normal(size=(rows + 500, 5)), axis=0)[500:]
+        frame = pd.DataFrame(causes[:, :4] + 0.05 * rng.normal(size=(rows, 4)), columns=list("abcd"))
+        return frame.assign(y=causes[:, 0] - np.abs(causes[:, 1]) + causes[:, 4]).round(3)
+
+    return recording(3000), recording(50_000)
+
+
+def endless_drift(rng: np.random.Generator) -> Tables:
+    """Random walks, which never come back. As for `series`, the new rows are those that follow."""
+    causes = 0.05 * rng.normal(size=(1200, 5)).cumsum(axis=0)
+    frame = pd.DataFrame(causes[:, :4], columns=list("abcd")).assign(y=causes[:, 0] + causes[:, 4]).round(3)
+    return frame[:1000], frame[1000:]
+
+
+def _errors(tables: Tables, seed: int, shuffle: bool | None) -> tuple[float, float, float]:
+    """The printed error, the error on new rows, and whether the printed interval holds it; NaN if there is none."""
+    warnings.simplefilter("ignore")
     known, new = tables
     model = metanet.train(known, shuffle=shuffle, seed=seed)
-    if model.task == "regression":
+    if new.index[0] == len(known):
         # A forecaster refits on the whole table before predicting what follows it.
-        final = metanet.train(known, shuffle=shuffle, seed=seed, test=0)
-        truth = float(np.sqrt(np.mean((final.predict(new) - new.y) ** 2)))
+        predicted = metanet.train(known, shuffle=shuffle, seed=seed, test=0).predict(new)
     else:
-        truth = 100 * float(np.mean(model.predict(new) != new.y))
+        predicted = model.predict(new)
+    if model.task == "regression":
+        truth = float(np.sqrt(np.mean((predicted - new.y) ** 2)))
+    else:
+        truth = 100 * float(np.mean(predicted != new.y))
     score = model.report["score"]
-    return score["test"], truth, score["interval"][0] <= truth <= score["interval"][1]
+    interval = score["interval"]
+    return score["test"], truth, np.nan if interval is None else interval[0] <= truth <= interval[1]
+
+
+def _all_errors(tables: list[Tables], shuffle: bool | None) -> np.ndarray:
+    return np.array(Parallel(-1)(delayed(_errors)(each, seed, shuffle) for seed, each in enumerate(tables)))
 
 
 def honesty() -> None:
-    warnings.simplefilter("ignore")
     print_header(
         "Error % or RMSE", "Printed", "New rows", "Difference ± 2 s.e.", "Intervals that hold it", "`--shuffle`"
     )
-    for kind in (independent, copies, groups, series):
+    for kind in (independent, copies, groups, series, takes, logs_by_class, windows, drifting_sensors, endless_drift):
         tables = [kind(np.random.default_rng(seed)) for seed in range(SEEDS)]
-        printed, truth, held = np.array([_errors(each, seed, None) for seed, each in enumerate(tables)]).T
-        shuffled = np.array([_errors(each, seed, True) for seed, each in enumerate(tables[:3])]).mean(axis=0)
+        printed, truth, held = _all_errors(tables, None).T
+        shuffled = _all_errors(tables[:3], True).mean(axis=0)
         gap, margin = np.mean(printed - truth), 2 * np.std(printed - truth, ddof=1) / np.sqrt(SEEDS)
-        difference = f"{gap:+.1f} ± {margin:.1f}: {verdict(abs(gap) <= margin)}"
+        difference = f"{gap:+.2g} ± {margin:.2g}: {verdict(abs(gap) <= margin)}"
         leaky = f"{shuffled[0]:.3g} printed, {shuffled[1]:.3g} on new rows"
-        print_row(kind.__name__, printed.mean(), truth.mean(), difference, f"{held.sum():.0f} of {SEEDS}", leaky)
+        intervals = np.count_nonzero(~np.isnan(held))
+        holding = f"{np.nansum(held):.0f} of {intervals}" if intervals else "None is printed"
+        print_row(kind.__name__.replace("_", " "), printed.mean(), truth.mean(), difference, holding, leaky)
 
 
 def wide() -> None:

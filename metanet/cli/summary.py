@@ -16,7 +16,7 @@ def summary(model: Model, dataset: Dataset) -> str:
     report = model.report
     bits = f" of {report['bits']} bits" if report["bits"] else ""
     lines = [
-        *_test_score(report),
+        *_test_score(report, dataset.in_time_order),
         *report["advice"],
         "",
         f"Model: {_shape(model)}, {report['weights']:,} weights{bits}",
@@ -32,7 +32,7 @@ def summary(model: Model, dataset: Dataset) -> str:
     return "\n".join(lines)
 
 
-def _test_score(report: dict[str, Any]) -> list[str]:
+def _test_score(report: dict[str, Any], is_series: bool) -> list[str]:
     score = report["score"]
     if score is None:
         return ["There are no test rows, so nothing here tells how the model does on new ones."]
@@ -51,7 +51,8 @@ def _test_score(report: dict[str, Any]) -> list[str]:
     ]
     if "previous" in score:
         lines.append(f"Baseline, the previous value: {figure(score['previous'])}")
-        lines.append("The interval is for the period tested. If the series drifts, a later one can differ by more.")
+    if is_series:
+        lines.append("A series gets no interval: a later period can differ from this one by any amount.")
     return lines
 
 

@@ -56,7 +56,8 @@ class Dataset:
     ) -> "Dataset":
         """Takes numeric inputs as they are, with no scaling and no split. `classes` fixes the list of labels.
 
-        Copies of a row stay in one of `auto`'s folds, unless `shuffle` says that the rows are independent.
+        Copies of a row, and stretches of alike neighbours, stay in one of `auto`'s folds, unless `shuffle` says that
+        the rows are independent.
         """
         splits, encoding = splits_of_arrays([(x, y), validation, test], task, classes, shuffle)
         return cls(name, splits[0], splits[1], splits[2], encoding)
@@ -84,8 +85,9 @@ class Dataset:
     def resample(self, seed: int, fold: int | None = None, folds: int | None = None) -> "Dataset":
         """The same table split by another seed, with an encoding fitted on its own training rows.
 
-        With `folds`, the test rows are fold number `fold`, from 0, and one seed's folds hold each row once. In time
-        order they are periods of the later half of the rows instead, each tested after learning from all before it.
+        With `folds`, the test rows are fold number `fold`, from 0, and one seed's folds hold each row once, but
+        for a group that alone holds a class. In time order they are periods of the later half of the rows instead,
+        each tested after learning from all before it.
         """
         if self._splitter is None:
             raise MetanetError(f"{self.name} comes with its own splits, so it cannot be split again.")

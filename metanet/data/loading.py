@@ -46,12 +46,12 @@ def load_dataset(
         source: A registered name, a path, a DataFrame, a 2-D array, an (X, y) pair, or a Dataset.
         target: The column or columns to predict; by default the last.
         drop: Columns to leave out.
-        keep: Columns to take as they are: never as ids, with no spellings merged and no wild value set aside.
+        keep: Columns to take as they are: never as ids or clocks, with no spellings merged and no wild value set aside.
         task: "classification" or "regression"; by default a guess from the target.
         positive: Of two classes, the one that F1 and sensitivity speak of. It is listed second.
         group: The column whose rows stay on one side of every split. By default, an id that repeats.
         time: The column of dates or numbers whose latest rows are held out. By default, a date that is in order.
-        shuffle: True if the rows are independent, copies included. False holds out the table's last rows.
+        shuffle: True if the rows are independent, however alike they are. False holds out the table's last rows.
         validation: A table of its own, or the share of the rows to hold out; by default 0.2.
         test: The same, for the test rows.
         seed: Decides the split.
@@ -78,9 +78,9 @@ def load_dataset(
         table, targets = join_pair(source)
     else:
         table = read_table(source, Expected(targets + dropped + kept + _as_list(group) + _as_list(time)), encoding)
-    dropped = list(dict.fromkeys(table.require(name, "column to drop") for name in dropped))
-    targets = list(dict.fromkeys(table.require(name, "target column") for name in targets))
-    kept = [table.require(name, "column to keep") for name in kept]
+    dropped = named_columns(table, dropped, "column to drop")
+    targets = named_columns(table, targets, "target column")
+    kept = named_columns(table, kept, "column to keep")
     if both := [name for name in kept if name in dropped]:
         raise MetanetError(f"The column {both[0]!r} cannot be both kept and dropped.")
     if not len(table) or not table.names:
@@ -123,6 +123,11 @@ def _default_targets(table: Table, dropped: list[str], task: str | None) -> list
         return list(table.targets) or last
     block = one_hot_block(table, last[0])
     return block if block and len(block) < len(table.names) and not set(block) & set(dropped) else last
+
+
+def named_columns(table: Table, columns: Columns, kind: str) -> list[str]:
+    """The table's own names for the columns that a user gave."""
+    return list(dict.fromkeys(table.require(name, kind) for name in _as_list(columns)))
 
 
 def _as_list(columns: Columns) -> list[Any]:

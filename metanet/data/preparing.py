@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
+from metanet.data.cells.dates import read_dates
+from metanet.data.cells.numerals import read_numbers
 from metanet.data.cells.text import distinct_texts, first_cell, listing
+from metanet.data.columns.effects import Positions
 from metanet.data.columns.options import option
 from metanet.data.columns.targets import Label, class_indices, has_target, one_hot_block, read_targets, target_values
 from metanet.data.dataset import Dataset
+from metanet.data.encoding.arrays import in_stretches
 from metanet.data.encoding.encoding import Encoding, Notify
 from metanet.data.encoding.fitting import fit_encoding
 from metanet.data.encoding.giveaways import giveaways
@@ -21,14 +25,15 @@ from metanet.data.encoding.scales import tame_range
 from metanet.data.encoding.split import Split
 from metanet.data.reading.table import Table
 from metanet.data.splitting.copies import find_copies
-from metanet.data.splitting.dealing import Positions, fold_rows, split_rows
-from metanet.data.splitting.ties import find_ties
+from metanet.data.splitting.partition import fold_rows, split_rows
+from metanet.data.splitting.times import times_of
+from metanet.data.survey import survey
 
 _ROLES = ("training", "validation", "test")
 
 
 class Preparation:
-    """A table whose targets have been read and whose rows' ties are known, ready to be split by any seed.
+    """A table whose targets have been read and whose rows' dependence is known, ready to be split by any seed.
 
     `validation` and `test` are each a table of their own, or a share of `table`.
     """
@@ -51,7 +56,7 @@ class Preparation:
         sample_weight: Any = None,
     ) -> None:
         settings.check("shuffle", shuffle, "bool | None")
-        group, time = (_tie_column(table, name, role, targets) for name, role in ((group, "group"), (time, "time")))
+        group, time = (_split_column(table, name, role, targets) for name, role in ((group, "group"), (time, "time")))
         if shuffle and time is not None:
             raise MetanetError("A table cannot be both shuffled and tested on its future. Give shuffle or time.")
         self.name, self.targets, self.keep = name, list(targets), set(keep)
@@ -72,40 +77,38 @@ class Preparation:
             self.weight = self.weight[self.table[targets[0]].index]
         shuffle = None if shuffle is None else bool(shuffle)
         index = [name for name in table.unused if name not in (*targets, *drop, *keep)]
-        self.ties = find_ties(self.table, self.y, self.targets, [*drop, *index], keep, group, time, shuffle)
+        self.survey = survey(self.table, self.y, self.targets, [*drop, *index], keep, group, time, shuffle)
+        self.dependence = self.survey.dependence
         # A frame's index can split the rows, but is no column of the rows that will be predicted.
         self.table = replace(self.table, frame=self.table.frame.drop(columns=index)) if index else self.table
-        self.unused = dict.fromkeys(drop, "dropped")
-        if self.ties.id_column is not None and self.ties.id_column not in (*keep, *index):
-            self.unused[self.ties.id_column] = "the group"
         self.notes += self._target_notes()
 
     def dataset(self, seed: int, fold: tuple[int, int] | None = None) -> Dataset:
         """The split of this seed; or with `fold`, which is (number, count), one fold of its cross-validation."""
-        rows, notes = self._deal(seed, fold), list(self.notes)
+        rows, notes = self._in_order(self._partition(seed, fold)), list(self.notes)
         y, weight = (self.y, self.weight) if self.classes else self._without_wild_values(rows, notes)
         fitted = rows[0] if weight is None else rows[0][weight[rows[0]] > 0]
-        encoding, guesses = fit_encoding(
-            self.table, fitted, self.targets, self.classes, y[fitted], self.unused, self.keep
-        )
-        notes += [*guesses, *self.ties.notes]
+        encoding, guesses = fit_encoding(self.table, fitted, self.targets, self.classes, y[fitted], self.survey.roles)
+        notes += guesses
         encoded = y if self.classes else encoding.standardise(y)
         sparse = encoding.is_sparse(len(y))
         splits = []
         for role, part, own in zip(_ROLES, rows, self.own, strict=True):
             with _in_rows(role, notes) as notify:
                 if own is not None:
-                    splits.append(_encode_own(encoding, own, notify, sparse))
+                    splits.append(self._own_split(encoding, own, notify, sparse))
                     continue
                 x = encoding.encode(
                     replace(self.table.take(part), named=True, notes=()), notify, sparse=sparse, held_out=True
                 )
-                groups, times = _at(self.ties.groups, part), _at(self.ties.times, part)
+                groups, times = _at(self.dependence.groups, part), _at(self.dependence.times, part)
                 splits.append(Split(x, encoded[part], _at(weight, part), groups, times))
         notes += self._split_notes(splits, encoding)
-        previous = None if self.ties.previous is None or not len(rows[2]) else encoded[self.ties.previous[rows[2]]]
+        previous = (
+            None if self.dependence.previous is None or not len(rows[2]) else encoded[self.dependence.previous[rows[2]]]
+        )
         given = [role for role, own in zip(_ROLES, self.own, strict=True) if own is not None]
-        splitting = f"the {' and '.join(given)} rows are as given; the others " * bool(given) + self.ties.reason
+        splitting = f"the {' and '.join(given)} rows are as given; the others " * bool(given) + self.dependence.reason
         train, validation, test = splits
         data = Dataset(
             self.name, train, validation, test, encoding, notes=tuple(notes), splitting=splitting, previous=previous
@@ -118,14 +121,14 @@ class Preparation:
         self.notes.append(f"Left out {np.sum(~kept):,} of {len(kept):,} rows with {reason}.")
         return table.take(np.flatnonzero(kept))
 
-    def _deal(self, seed: int, fold: tuple[int, int] | None) -> list[Positions]:
-        groups, times = self.ties.groups, self.ties.times
+    def _partition(self, seed: int, fold: tuple[int, int] | None) -> list[Positions]:
+        groups, times = self.dependence.groups, self.dependence.times
         strata = self.y if self.classes else np.zeros(len(self.y), dtype=np.int64)
         if fold is None:
             rows = split_rows(strata, self.validation_share, self.test_share, seed, groups, times)
             if self.test_share and not len(rows[2]) and (groups is not None or times is not None):
                 raise MetanetError(
-                    f"The table has too few groups or times to hold any out. It is split {self.ties.reason}"
+                    f"The table has too few groups or times to hold any out. It is split {self.dependence.reason}"
                 )
             return rows
         folds = fold_rows(self.y, fold[1], np.random.default_rng(seed), groups, times)
@@ -133,9 +136,29 @@ class Preparation:
             raise MetanetError(f"{self.name} has rows, groups or times enough for only {len(folds)} folds.")
         known, test = folds[fold[0]]
         share = self.validation_share / (1 - self.test_share)
-        ties = _at(groups, known), _at(times, known)
-        train, validation, _ = split_rows(strata[known], share, 0, seed + fold[0], *ties)
+        train, validation, _ = split_rows(
+            strata[known], share, 0, seed + fold[0], _at(groups, known), _at(times, known)
+        )
         return [known[train], known[validation], np.sort(test)]
+
+    def _in_order(self, parts: list[Positions]) -> list[Positions]:
+        """A series' rows oldest first, which a user's own loss may rely on."""
+        if self.survey.clock is None or self.dependence.times is None:
+            return parts
+        times = times_of(self.survey.clock)
+        return [rows[np.argsort(times[rows], kind="stable")] for rows in parts]
+
+    def _own_split(self, encoding: Encoding, table: Table, notify: Notify, sparse: bool) -> Split:
+        """The user's own validation or test rows. If the training rows are a series or a recording, so are these."""
+        is_series, clock = self.dependence.times is not None, self.survey.clock
+        if is_series and clock is not None and (name := table.find(clock.name)) is not None:
+            dates = clock.kind == "date"
+            times = read_dates(table[name], clock.day_first) if dates else read_numbers(table[name], table.decimal)
+            table = table.take(np.argsort(times[0], kind="stable"))
+        split = _encode_own(encoding, table, notify, sparse)
+        if self.dependence.times is not None:
+            return replace(split, times=self.dependence.times.max() + 1 + np.arange(len(split)))
+        return in_stretches(split) if self.dependence.has_stretches else split
 
     def _without_wild_values(self, rows: list[Positions], notes: list[str]) -> tuple[Any, Any]:
         """The targets and weights, with no weight on a wild value that training would meet. Test rows stay."""
@@ -162,7 +185,7 @@ class Preparation:
         if rare := [label for label, count in zip(self.classes, np.bincount(self.y), strict=False) if count < 5]:
             yield f"Classes with under 5 rows, too few to learn or test well: {listing(rare)}."
         block = one_hot_block(self.table, self.targets[0]) if len(self.targets) == 1 and len(self.classes) == 2 else []
-        if len(block) > 2 and not set(block) & set(self.unused):
+        if len(block) > 2 and set(block) <= {*self.survey.roles, *self.targets}:
             others = listing(repr(name) for name in block if name not in self.targets)
             yield f"{others} are one-hot with the target, and so give it away. Drop them, or make them targets too."
 
@@ -172,7 +195,7 @@ class Preparation:
             yield f"{name!r} alone gives the target away. If new rows will not have it, use {option('drop', name)}."
         if self.classes and (unseen := np.setdiff1d(test.y, train.y)).size:
             yield f"Classes in the test rows but no training row: {listing(self.classes[each] for each in unseen)}."
-        own, ids = self.own[2], self.ties.id_column
+        own, ids = self.own[2], self.survey.group
         if own is not None and ids in self.table.names and (theirs := own.find(ids)) is not None:
             known = set(distinct_texts(self.table[str(ids)])[1]) - {""}
             if shared := known.intersection(distinct_texts(own[theirs])[1]):
@@ -187,7 +210,7 @@ def _at(values: NDArray[Any] | None, rows: Positions) -> NDArray[Any] | None:
     return None if values is None else values[rows]
 
 
-def _tie_column(table: Table, name: object, role: str, targets: Sequence[str]) -> str | None:
+def _split_column(table: Table, name: object, role: str, targets: Sequence[str]) -> str | None:
     if name is None:
         return None
     settings.check(role, name, "str | int")

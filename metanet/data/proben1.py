@@ -1,12 +1,11 @@
 """A data set from a PROBEN1 file, which brings its own splits and input values."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike, local_path
 from metanet.data.dataset import Dataset
+from metanet.data.encoding.arrays import given_in_stretches
 from metanet.data.reading.proben1 import Proben1File, parse_proben1
 
 
@@ -32,4 +31,6 @@ def _dataset(name: str, file: Proben1File) -> Dataset:
     train, validation, test = zip(np.split(x, edges), np.split(y, edges), strict=True)
     task, classes = ("regression", None) if graded else ("classification", range(max(outputs, 2)))
     data = Dataset.from_arrays(*train, validation=validation, test=test, task=task, classes=classes, shuffle=True)
-    return replace(data, name=name)
+    # The benchmark counts copies of a row as separate examples. A series such as building1 is still one.
+    splits = given_in_stretches([data.train, data.validation, data.test])
+    return Dataset(name, splits[0], splits[1], splits[2], data.encoding)

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import metanet
-from metanet.data.loading import join_pair
+from metanet.data.loading import Columns, join_pair, named_columns
 from metanet.data.preparing import Preparation, checked_weights
 from metanet.network.architecture import Hidden
 
@@ -32,6 +32,8 @@ class _MetaMLP(base.BaseEstimator):
         budget: int | None = None,
         seconds: float | None = None,
         threads: int = 1,
+        drop: Columns = None,
+        keep: Columns = None,
         group: str | int | None = None,
         time: str | int | None = None,
         shuffle: bool | None = None,
@@ -46,6 +48,8 @@ class _MetaMLP(base.BaseEstimator):
         self.budget = budget
         self.seconds = seconds
         self.threads = threads
+        self.drop = drop
+        self.keep = keep
         self.group = group
         self.time = time
         self.shuffle = shuffle
@@ -70,11 +74,15 @@ class _MetaMLP(base.BaseEstimator):
         table, targets = join_pair((rows, y))
         settings = self.get_params(deep=False)
         settings.pop("class_weight", None)
-        ties = {name: settings.pop(name) for name in ("group", "time", "shuffle")}
-        # Every column of a bare array was chosen as an input, unless it is the group.
-        group = None if self.group is None else table.find(self.group)
-        keep = [] if isinstance(rows, pd.DataFrame) else [name for name in table.names if name not in (*targets, group)]
-        data = Preparation("X", table, targets, keep=keep, task=task, sample_weight=sample_weight, **ties).dataset(0)
+        splitting = {name: settings.pop(name) for name in ("group", "time", "shuffle")}
+        drop, keep = (named_columns(table, settings.pop(name), f"column to {name}") for name in ("drop", "keep"))
+        if not isinstance(rows, pd.DataFrame):
+            # Every column of a bare array was chosen as an input, unless it is the group.
+            group = None if self.group is None else table.find(self.group)
+            keep = [name for name in table.names if name not in (*targets, *drop, group)]
+        data = Preparation(
+            "X", table, targets, drop=drop, keep=keep, task=task, sample_weight=sample_weight, **splitting
+        ).dataset(0)
         seed = settings.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -105,6 +113,8 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
         budget: int | None = None,
         seconds: float | None = None,
         threads: int = 1,
+        drop: Columns = None,
+        keep: Columns = None,
         group: str | int | None = None,
         time: str | int | None = None,
         shuffle: bool | None = None,
@@ -122,6 +132,8 @@ class MetaMLPClassifier(base.ClassifierMixin, _MetaMLP):
             budget=budget,
             seconds=seconds,
             threads=threads,
+            drop=drop,
+            keep=keep,
             group=group,
             time=time,
             shuffle=shuffle,

@@ -110,7 +110,10 @@ def _encoded(graph: Graph, encoding: Encoding) -> str:
         if isinstance(feature, Category):
             blocks.append(_one_hot(graph, feature, columns[feature.name]))
         else:
-            order += [number_place, len(numbers) + number_place][: 1 + feature.flags_missing]
+            if not isinstance(feature, Date) or feature.has_trend:
+                order.append(number_place)
+            if feature.flags_missing:
+                order.append(len(numbers) + number_place)
             number_place += 1
             if isinstance(feature, Date) and feature.cycles:
                 blocks.append(_waves(graph, feature, columns[feature.name]))

@@ -17,7 +17,7 @@ from metanet.core.running.result import HISTORY_COLUMNS
 from metanet.core.support.blas import serial_blas
 from metanet.core.support.errors import MetanetError
 from metanet.data.encoding.split import Split
-from metanet.data.splitting.dealing import fold_rows
+from metanet.data.splitting.partition import fold_rows
 from metanet.network import costs
 from metanet.network.architecture import Network, hidden_sizes
 from metanet.network.problem import GRADIENT_COST, NeuralNetProblem

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metanet.core.running.result import HistoryRow
+from metanet.data.columns.effects import Positions
 from metanet.data.encoding.split import Split
-from metanet.data.splitting.dealing import Positions
 from metanet.network.architecture import Array, Network
 from metanet.network.metrics import Predictions
 from metanet.network.model import Model

@@ -36,7 +36,8 @@ class Score:
         buckets = _buckets(data.test)
         bucket_count = buckets.max() + 1
         scores = self._jackknife(predicted, buckets)
-        interval = self._interval(scores, bucket_count) if bucket_count > 1 else None
+        # One period of a series does not tell how far the next can differ from it.
+        interval = self._interval(scores, bucket_count) if bucket_count > 1 and data.test.times is None else None
         report = {"name": self.name, "test": float(scores[0]), "interval": interval}
         constant = baseline(data.train, len(data.test), objective.classes, self.name, objective.costs)
         for name, answers in (("baseline", constant), ("previous", data.previous)):

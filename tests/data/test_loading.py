@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import metanet
 from metanet import Dataset, MetanetError, load_dataset
 from metanet.data import Encoding
-from metanet.data.splitting.dealing import split_rows
+from metanet.data.splitting.partition import split_rows
 
 ROWS = 200
 
@@ -71,7 +71,8 @@ rng = np.random.default_rng(2)
         ("comment", [f"remark number {n % 180}" for n in range(ROWS)], False),
         ("same", [7] * ROWS, False),
         ("nothing", [None] * ROWS, False),
-        ("year", 1800 + np.arange(ROWS), True),
+        ("year", 1800 + np.arange(ROWS), False),
+        ("year_built", 1800 + np.arange(ROWS), True),
         ("price", np.sort(rng.choice(10**6, ROWS, replace=False)), True),
         ("pulse", rng.integers(40, 180, ROWS), True),
         ("paid", rng.integers(0, 10**6, ROWS), True),
@@ -80,7 +81,7 @@ rng = np.random.default_rng(2)
         ("shop_id", rng.integers(0, 5, ROWS), True),
     ],
 )
-def test_ids_never_become_inputs_and_measurements_always_do(name, values, used):
+def test_ids_and_idle_clocks_never_become_inputs_and_measurements_always_do(name, values, used):
     data = load_dataset(table(**{name: values}))
     assert (name not in data.encoding.ignored) == used
     assert name in data.describe()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import metanet
 from metanet import Dataset, MetanetError, load_dataset
-from metanet.data.splitting.dealing import fold_rows, split_rows
+from metanet.data.splitting.partition import fold_rows, split_rows
 from metanet.training import auto
 
 
@@ -239,7 +239,7 @@ def test_mistakes_name_their_cause(frame, options, message):
 
 
 @given(st.lists(st.tuples(st.integers(0, 14), st.integers(0, 2)), min_size=1, max_size=80), st.integers(0, 50))
-def test_no_group_is_ever_parted_and_no_row_lost(rows, seed):
+def test_no_group_is_ever_parted_and_no_row_or_class_lost(rows, seed):
     groups, y = np.array(rows).T
     parts = split_rows(y, 0.2, 0.2, seed, groups)
     assert sorted(np.concatenate(parts)) == list(range(len(y)))
@@ -247,6 +247,9 @@ def test_no_group_is_ever_parted_and_no_row_lost(rows, seed):
     folds = fold_rows(y, 3, np.random.default_rng(seed), groups)
     for known, held in folds:
         assert not set(groups[known]) & set(groups[held]) and len(known) + len(held) == len(y)
+        assert set(y[known]) == set(y)
+    assert set(y[parts[0]]) == set(y)
+    folds = fold_rows(y[:, None].astype(float), 3, np.random.default_rng(seed), groups)
     assert len(set(groups)) < 2 or sorted(np.concatenate([held for _, held in folds])) == list(range(len(y)))
 
 

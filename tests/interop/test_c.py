@@ -182,6 +182,16 @@ def test_it_needs_no_library_and_keeps_its_constants_in_flash(tools, tmp_path, t
         tools.run(*tools.CORTEX_M0, "-DM_NO_RAW", "-nostdlib", "-Wl,-e,m_predict", "m.c", folder=tmp_path)
 
 
+def test_a_date_without_a_trend(tools, tmp_path):
+    days = pd.Series(pd.date_range("2020-01-01", periods=140)).mask(np.arange(140) % 30 == 7)
+    table = pd.DataFrame({"day": days, "y": np.arange(140) % 7 + 0.5})
+    model = metanet.train(table, "lbfgs", budget=60, seed=0)
+    assert not model.encoding.features[0].has_trend
+    model.export(tmp_path / "m.c")
+    found = tools.on_host(tmp_path, "out[0] = m_predict_raw(row)", raw_values(model, table), "float64")
+    np.testing.assert_allclose(found[:, 0], model.predict(table), atol=1e-4)
+
+
 def test_an_avr_gets_no_raw_functions_for_a_column_that_its_double_cannot_resolve(tools, tmp_path):
     x = np.random.default_rng(0).uniform(0, 2, 60)
     model = metanet.train(pd.DataFrame({"hertz": 1e7 + x, "y": x > 1}), "lbfgs", budget=30, seed=0)

@@ -1,4 +1,4 @@
-"""Whether a column holds numbers, dates or text, and whether it merely tells the rows apart."""
+"""Whether a column holds numbers, dates or text."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype
 
-from metanet.data.cells.dates import evident_day_first, is_compact_date, is_date, is_plain_iso, read_dates
+from metanet.data.cells.dates import DAY, evident_day_first, is_compact_date, is_date, is_plain_iso, read_dates
 from metanet.data.cells.labels import Labels
 from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
 from metanet.data.cells.text import NO_VALUE, distinct_texts, require_finite
@@ -19,6 +19,8 @@ from metanet.data.cells.units import only_unit, without_unit
 from metanet.data.columns import names
 
 Floats = NDArray[np.float64]
+#: A clock's trend is an input if it helps on later rows. `keep=` makes a column "codes", or takes it "as it is".
+Role = Literal["input", "clock", "row id", "the group", "codes", "as it is"]
 
 # Enough rows to judge a column's type and shape by.
 SAMPLE = 5_000
@@ -47,10 +49,18 @@ class Column:
     def distinct(self) -> int:
         return len(pd.unique(self.values[~np.isnan(self.values)]))
 
+    @cached_property
+    def filled(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.values)))
+
     @property
     def seldom_repeats(self) -> bool:
-        filled = int(np.count_nonzero(~np.isnan(self.values)))
-        return (self.distinct == filled >= 5) or (self.distinct > max(20, filled / 2))
+        return (self.distinct == self.filled >= 5) or (self.distinct > max(20, self.filled / 2))
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether it holds dates, and not only times of day."""
+        return self.kind == "date" and bool(((self.values < 0) | (self.values >= DAY)).any())
 
 
 def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False) -> Column:
@@ -93,47 +103,3 @@ def _nearly_all(test: Callable[[str], bool], counts: Counter[str]) -> bool:
     failed = counts.total() - sum(passing)
     few_strays = len(passing) >= 5 and failed <= max(1, 0.2 * counts.total())
     return not failed or few_strays or len(passing) >= 10 * (len(counts) - len(passing))
-
-
-def is_row_id(column: Column, target: NDArray[np.generic] | None = None) -> bool:
-    """Whether a column only tells rows apart. `target` is the same rows' classes, or their first numeric target."""
-    if column.kind == "text" or (column.is_whole and names.is_id(column.name)):
-        return column.seldom_repeats
-    if not column.is_whole or names.is_measure(column.name):
-        return False
-    present = ~np.isnan(column.values)
-    values, positions = column.values[present], column.cells.index.to_numpy()[present]
-    if len(values) < 4:
-        return False
-    repeats, span = len(values) - column.distinct, np.ptp(values) + 1
-    if names.is_counter(column.name) and not repeats:
-        return True
-    by_chance = len(values) + span * np.expm1(-len(values) / span)
-    crowded = np.ptp(values - positions) == 0 or (by_chance > 6 and repeats < by_chance / 10)
-    steps = np.diff(values)
-    in_order = len(values) >= 20 and not repeats and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.95
-    if not (crowded or in_order):
-        return False
-    step = np.gcd.reduce(np.diff(np.unique(values)).clip(max=2**62).astype(np.int64))
-    # Only the training rows may be here, so an even series has gaps.
-    is_even = len(values) * step > 0.4 * span
-    if is_even and step > 1:
-        return False
-    counts_from_one = is_even and (values.min() <= 5 or 0 <= (values - positions).max() <= 1)
-    if counts_from_one or names.is_numbering(column.name) or target is None:
-        return True
-    has_classes = target.dtype.kind == "i"
-    return (has_classes and not is_even) or not _varies_with(values, target[present], has_classes)
-
-
-def _varies_with(values: Floats, target: NDArray[np.generic], has_classes: bool) -> bool:
-    """Whether the target changes gradually along the values, as it would along a measurement.
-
-    A target that is merely sorted does not count: there, any row number would give it away.
-    """
-    along = target[np.argsort(values, kind="stable")].astype(np.float64)
-    steps = np.diff(along)
-    if has_classes:
-        shares = np.unique(along, return_counts=True)[1] / len(along)
-        return bool(len(shares) < np.count_nonzero(steps) < 0.3 * len(along) * (1 - shares @ shares))
-    return bool(steps.min() < 0 < steps.max() and np.mean(steps**2) < along.var())

@@ -1,6 +1,7 @@
 """Splits from arrays that are already a network's inputs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ import pandas as pd
 
 from metanet.core.support.errors import MetanetError
 from metanet.data.cells.text import first_cell
+from metanet.data.columns import effects
 from metanet.data.columns.targets import Label, class_indices, read_targets, target_values
 from metanet.data.encoding.encoding import Encoding
 from metanet.data.encoding.features import Number
 from metanet.data.encoding.scales import target_scaling
 from metanet.data.encoding.split import Split
 from metanet.data.splitting.copies import find_copies
+from metanet.data.splitting.dependence import Dependence, with_stretches
 
 
 def splits_of_arrays(
@@ -52,10 +55,38 @@ def splits_of_arrays(
             raise MetanetError("y holds missing values. load_dataset leaves such rows out.")
         encoding = Encoding(*layout, **target_scaling(values[0]))
         encoded = [encoding.standardise(part) for part in values]
+    splits = [Split(part[0], y) for part, y in zip(parts, encoded, strict=True)]
+    if shuffle:
+        return splits, encoding
     known = np.concatenate([x, parts[1][0]]) if len(parts[1][0]) else x
-    copies = None if shuffle else find_copies(list(known.T), np.concatenate(encoded[:2]))
-    groups = [None] * 3 if copies is None else [copies[: len(x)], copies[len(x) :], None]
-    return [Split(part[0], y, groups=each) for part, y, each in zip(parts, encoded, groups, strict=True)], encoding
+    if (copies := find_copies(list(known.T), np.concatenate(encoded[:2]))) is not None:
+        splits[:2] = replace(splits[0], groups=copies[: len(x)]), replace(splits[1], groups=copies[len(x) :])
+    return given_in_stretches(splits), encoding
+
+
+def given_in_stretches(splits: Sequence[Split]) -> list[Split]:
+    """`in_stretches` for a given split. The training and validation rows are measured as one, as `auto` pools them."""
+    train, validation, test = splits
+    pool = Split.join([train, validation]) if len(validation) else train
+    found = in_stretches(pool)
+    if found is pool:
+        return [*splits]
+    test = (
+        in_stretches(test)
+        if found.times is None
+        else replace(test, times=len(pool) + np.arange(len(test), dtype=float))
+    )
+    return [found.take(slice(len(train))), found.take(slice(len(train), None)), test]
+
+
+def in_stretches(split: Split) -> Split:
+    """The same rows, with their stretches as groups or their order as times, if neighbours are alike."""
+    if not isinstance(split.x, np.ndarray):
+        return split
+    given = Dependence("", split.groups)
+    columns = [split.x[:, place] for place in effects.evenly(split.x.shape[1], effects.MOST_COLUMNS)]
+    found = with_stretches(given, columns, split.y, np.arange(len(split)))
+    return split if found is given else replace(split, groups=found.groups, times=found.times)
 
 
 def _checked(pair: Any) -> tuple[Any, pd.DataFrame]:

@@ -96,31 +96,38 @@ class Number(Named, frozen=True, tag="number"):
 
 
 class Date(Number, frozen=True, tag="date"):
-    """Time as a number, then the sine and cosine of its place in each cycle."""
+    """Time as a number if it `has_trend`, then the sine and cosine of its place in each cycle."""
 
     cycles: tuple[Positive, ...] = ()
     day_first: bool | None = None
+    has_trend: bool = True
     reach: ClassVar[int] = 1
 
     @property
     def width(self) -> int:
-        return 1 + self.flags_missing + 2 * len(self.cycles)
+        return self.has_trend + self.flags_missing + 2 * len(self.cycles)
 
     @property
     def role(self) -> str:
         order = {None: "", True: ", day first", False: ", month first"}[self.day_first]
         cycles = "".join(f", time of {name}" for name, period in CYCLES.items() if period in self.cycles)
-        return "date" + order + cycles + ", some missing" * self.flags_missing
+        return "date" + order + ", trend" * self.has_trend + cycles + ", some missing" * self.flags_missing
 
     def read(self, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         return read_dates(column, self.day_first)
+
+    def outlying(self, values: NDArray[np.float64]) -> dict[str, NDArray[np.bool_]]:
+        return super().outlying(values) if self.has_trend else {}
 
     def spell(self, value: float) -> str:
         return str(np.datetime64(round(value), "s")).removesuffix("T00:00:00").removeprefix("1970-01-01T")
 
     def write(self, values: NDArray[np.float64], inputs: NDArray[np.float32]) -> None:
-        super().write(values, inputs)
-        for position, (period, phase) in enumerate(self.waves, 1 + self.flags_missing):
+        if self.has_trend:
+            super().write(values, inputs)
+        elif self.flags_missing:
+            inputs[:, 0] = np.isnan(values)
+        for position, (period, phase) in enumerate(self.waves, self.has_trend + self.flags_missing):
             inputs[:, position] = np.nan_to_num(np.sin(values * (math.tau / period) + phase))
 
     @property

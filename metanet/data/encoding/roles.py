@@ -8,11 +8,11 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from metanet.core.support.errors import MetanetError
-from metanet.data.cells.dates import DAY
 from metanet.data.cells.text import listing, tidy
 from metanet.data.cells.units import count_units
 from metanet.data.columns import names
-from metanet.data.columns.kinds import SAMPLE, Column, Floats, is_row_id, read_text
+from metanet.data.columns.kinds import SAMPLE, Column, Floats, Role, read_text
+from metanet.data.columns.neighbours import is_class_by_class
 from metanet.data.columns.options import option
 from metanet.data.encoding.features import CYCLES, Category, Date, Feature, Number
 
@@ -21,24 +21,22 @@ LARGEST_INPUT = 6
 # Numbers with more endings than this are codes, such as seats.
 _MOST_UNITS = 3
 #: The reasons for leaving a column out that are guesses.
-SELDOM_REPEATS, ROW_ID = "an id or free text", "row id"
+SELDOM_REPEATS, ROW_ID, CLOCK = "an id or free text", "row id", "a clock"
 
 
-def fit_column(column: Column, y: NDArray[Any], *, keep: bool, alone: bool) -> Feature | str:
+def fit_column(column: Column, y: NDArray[Any], role: Role, *, alone: bool) -> Feature | str:
     """The column's encoding, or the reason to leave it out. `y` is the same rows' classes or numeric targets.
 
-    With `keep` it is never taken for an id. Nor are numbers that are a table's only input, `alone`: the x of a curve.
+    Numbers that are a table's only input, `alone`, are never taken for an id: they are the x of a curve.
     """
+    keep = role in ("codes", "as it is")
     if column.kind == "date":
-        return _fit_date(column)
+        return _fit_date(column, y if role == "clock" else None)
     if column.kind == "text":
         return _fit_category(column, keep)
-    if column.is_whole and not (keep or alone):
-        if names.is_id(column.name):
-            # Repeated ids, such as a shop's, are categories. Their size means nothing.
-            return _fit_category(read_text(column.cells), keep)
-        if is_row_id(column, y if y.ndim == 1 else y[:, 0]):
-            return ROW_ID
+    if role == "codes" or (column.is_whole and names.is_id(column.name) and not (keep or alone)):
+        # Repeated ids, such as a shop's, are categories. Their size means nothing.
+        return _fit_category(read_text(column.cells), keep)
     return _fit_number(column, None if y.ndim == 1 else y)
 
 
@@ -91,15 +89,20 @@ def _correlation(values: Floats, targets: Floats) -> float:
     return float(np.abs(_standardised(values) @ _standardised(targets)).max() / len(values))
 
 
-def _fit_date(column: Column) -> Date | str:
+def _fit_date(column: Column, y: NDArray[Any] | None) -> Date | str:
+    """`y` is given if the date is a clock."""
     seconds = column.values
     known = seconds[~np.isnan(seconds)]
     if not len(known) or not np.ptp(known):
         return "constant" if len(known) else "empty"
     span, gap = float(np.ptp(known)), np.diff(np.unique(known)).min()
+    covered = span
+    if y is not None and y.ndim == 1 and is_class_by_class(y[np.argsort(seconds, kind="stable")]):
+        # Unless each class goes round a cycle, the place in it tells the class.
+        covered = pd.Series(seconds).groupby(y).agg(lambda times: times.max() - times.min()).min()
     # A cycle can be learnt only if the dates go round it and are finer than it.
-    cycles = tuple(period for period in CYCLES.values() if span >= 0.9 * period and gap < 0.8 * period)
-    if len(known) < 50 or span < DAY / 2:
+    cycles = tuple(period for period in CYCLES.values() if covered >= 0.9 * period and gap < 0.8 * period)
+    if len(known) < 50:
         cycles = ()
     return Date(
         column.name,

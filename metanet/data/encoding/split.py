@@ -1,4 +1,4 @@
-"""Rows as numbers, with what ties them together."""
+"""Rows as numbers, with how they depend on each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ class Split:
     """Inputs `x` (rows, inputs), with `y` as class indices (rows,) or standardised targets (rows, outputs).
 
     Attributes:
-        groups: Rows of equal number are copies or share an id, and are never parted. None if rows are independent.
+        groups: Rows of equal number are copies, or share an id or a stretch, and are never parted. None if rows are
+            independent.
         times: If rows are to be tested on their future, each one's time.
     """
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metanet.data.columns.kinds import Column
+from metanet.data.columns.kinds import SAMPLE, Column
 
 Codes = NDArray[np.int64]
 
@@ -46,7 +46,7 @@ def find_relatives(columns: Sequence[Column], y: NDArray[Any], same_target: bool
     Those must agree in enough measurements to be one thing, and with `same_target` in their outcome too.
     """
     found = [find_copies([column.values for column in columns], y)]
-    fine = [each for each in columns if each.kind == "number" and each.distinct > _MANY_VALUES]
+    fine = [each for each in columns if each.kind == "number" and _is_fine(each)]
     for subset in (fine if len(fine) >= 3 else [], _constant_together(fine)):
         groups = find_copies([column.values for column in subset], y) if 0 < len(subset) < len(columns) else None
         if groups is not None and (not same_target or np.mean(y[groups] == y) > 0.95):
@@ -54,12 +54,21 @@ def find_relatives(columns: Sequence[Column], y: NDArray[Any], same_target: bool
     return min((groups for groups in found if groups is not None), key=lambda each: len(pd.unique(each)), default=None)
 
 
+def _is_fine(column: Column) -> bool:
+    return len(pd.unique(column.values[:SAMPLE])) > _MANY_VALUES + 1 or column.distinct > _MANY_VALUES
+
+
 def _constant_together(fine: list[Column]) -> list[Column]:
     """Measurements that repeat in the same rows, as a person's height and weight do, and do not follow each other."""
-    repeating = [column for column in fine if column.distinct < 0.9 * len(column.values)]
+    heads = {column: column.values[:_PAIRS] for column in fine}
+    counts = {column: len(pd.unique(head[~np.isnan(head)])) for column, head in heads.items()}
+    # What repeats among the first rows needs no count of them all.
+    repeating = [
+        each for each in fine if counts[each] < 0.9 * len(heads[each]) or each.distinct < 0.9 * len(each.values)
+    ]
     if len(repeating) < 2:
         return []
-    finest = max(repeating, key=lambda column: column.distinct)
+    finest = max(repeating, key=counts.__getitem__)
     order = np.argsort(finest.values, kind="stable")[:_PAIRS]
     change = np.diff(finest.values[order])
     if not ((change == 0).any() and (change > 0).any()):

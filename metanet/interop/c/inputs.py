@@ -80,7 +80,8 @@ def _inputs_of(feature: Feature) -> Iterator[Input]:
         return
     names = "low", "high", "origin", "knee", "mean", "scale"
     given = {name: float(value) for name in names if (value := getattr(feature, name)) is not None}
-    yield Input(feature, "NUMBER" if feature.knee is None else "COMPRESSED", **given)  # type: ignore[arg-type]
+    if not isinstance(feature, Date) or feature.has_trend:
+        yield Input(feature, "NUMBER" if feature.knee is None else "COMPRESSED", **given)  # type: ignore[arg-type]
     if feature.flags_missing:
         yield Input(feature, "MISSING")
     for period, phase in feature.waves if isinstance(feature, Date) else ():

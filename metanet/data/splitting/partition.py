@@ -1,11 +1,12 @@
-"""Dealing rows into training, validation and test, or into folds, without parting a group or looking ahead."""
+"""Splitting rows into training, validation and test, or into folds, without parting a group or looking ahead."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Positions = NDArray[np.intp]
+from metanet.data.columns.effects import Positions
+
 Groups = NDArray[np.int64] | None
 Times = NDArray[np.float64] | None
 
@@ -24,6 +25,7 @@ def split_rows(
         firsts, members, _ = _units(groups, len(strata))
         if (owner != owner[firsts][members]).any():
             owner = _share_out(strata, groups, validation, test, seed)
+            owner[_needed_to_learn(strata, owner == 0, members)] = 0
     return [np.flatnonzero(owner == part) for part in range(3)]
 
 
@@ -40,16 +42,26 @@ def fold_rows(
     else:
         firsts, members, sizes = _units(groups, len(y))
         order = rng.permutation(len(firsts))
-        # Dealing out sorted rows gives each fold its share of every class, or of every range of the target.
+        # Taking sorted rows in turn gives each fold its share of every class, or of every range of the target.
         order = order[np.lexsort((sizes[order], (y if y.ndim == 1 else y[:, 0])[firsts[order]]))]
         turn = np.argsort(order)[members]
-        dealt = np.argsort(turn, kind="stable")
-        folds = [(np.flatnonzero(turn % count != fold), dealt[turn[dealt] % count == fold]) for fold in range(count)]
+        by_turn, folds = np.argsort(turn, kind="stable"), []
+        for fold in range(count):
+            is_known = turn % count != fold
+            if groups is not None and y.ndim == 1:
+                is_known |= _needed_to_learn(y, is_known, members)
+            folds.append((np.flatnonzero(is_known), by_turn[~is_known[by_turn]]))
     return [(known, held) for known, held in folds if len(known) and len(held)]
 
 
+def _needed_to_learn(y: NDArray[np.int64], is_known: NDArray[np.bool_], units: Positions) -> NDArray[np.bool_]:
+    """For each class that the known rows lack, the rows of the first unit that has it."""
+    classes, firsts = np.unique(y, return_index=True)
+    return np.isin(units, units[firsts[~np.isin(classes, y[is_known])]])
+
+
 def _units(groups: Groups, rows: int) -> tuple[Positions, Positions, Positions]:
-    """What is dealt as one: each unit's first row, each row's unit, and each unit's size."""
+    """What stays together: each unit's first row, each row's unit, and each unit's size."""
     if groups is None:
         return np.arange(rows), np.arange(rows), np.ones(rows, np.intp)
     return np.unique(groups, return_index=True, return_inverse=True, return_counts=True)[1:]
