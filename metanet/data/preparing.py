@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from metanet.core.support import settings
 from metanet.core.support.errors import MetanetError
-from metanet.data.cells.dates import read_dates
-from metanet.data.cells.numerals import read_numbers
 from metanet.data.cells.text import distinct_texts, first_cell, listing
-from metanet.data.columns.effects import Positions
+from metanet.data.cells.units import main_unit, unit_key
+from metanet.data.columns.kinds import Positions
 from metanet.data.columns.options import option
+from metanet.data.columns.survey import survey
 from metanet.data.columns.targets import Label, class_indices, has_target, one_hot_block, read_targets, target_values
+from metanet.data.columns.times import times_in, times_of
 from metanet.data.dataset import Dataset
-from metanet.data.encoding.arrays import in_stretches
+from metanet.data.encoding.arrays import with_stretches
 from metanet.data.encoding.encoding import Encoding, Notify
 from metanet.data.encoding.fitting import fit_encoding
 from metanet.data.encoding.giveaways import giveaways
@@ -25,9 +26,8 @@ from metanet.data.encoding.scales import tame_range
 from metanet.data.encoding.split import Split
 from metanet.data.reading.table import Table
 from metanet.data.splitting.copies import find_copies
+from metanet.data.splitting.dependence import find_dependence
 from metanet.data.splitting.partition import fold_rows, split_rows
-from metanet.data.splitting.times import times_of
-from metanet.data.survey import survey
 
 _ROLES = ("training", "validation", "test")
 
@@ -77,8 +77,10 @@ class Preparation:
             self.weight = self.weight[self.table[targets[0]].index]
         shuffle = None if shuffle is None else bool(shuffle)
         index = [name for name in table.unused if name not in (*targets, *drop, *keep)]
-        self.survey = survey(self.table, self.y, self.targets, [*drop, *index], keep, group, time, shuffle)
-        self.dependence = self.survey.dependence
+        self.markers, inputs = survey(
+            self.table, self.y, self.targets, drop=[*drop, *index], keep=keep, group=group, time=time, shuffle=shuffle
+        )
+        self.dependence = find_dependence(inputs, self.y, self.markers, shuffle)
         # A frame's index can split the rows, but is no column of the rows that will be predicted.
         self.table = replace(self.table, frame=self.table.frame.drop(columns=index)) if index else self.table
         self.notes += self._target_notes()
@@ -87,16 +89,18 @@ class Preparation:
         """The split of this seed; or with `fold`, which is (number, count), one fold of its cross-validation."""
         rows, notes = self._in_order(self._partition(seed, fold)), list(self.notes)
         y, weight = (self.y, self.weight) if self.classes else self._without_wild_values(rows, notes)
-        fitted = rows[0] if weight is None else rows[0][weight[rows[0]] > 0]
-        encoding, guesses = fit_encoding(self.table, fitted, self.targets, self.classes, y[fitted], self.survey.roles)
+        training, validating = (part if weight is None else part[weight[part] > 0] for part in rows[:2])
+        encoding, guesses = fit_encoding(
+            self.table, y, self.targets, self.classes, self.markers.roles, training=training, validation=validating
+        )
         notes += guesses
         encoded = y if self.classes else encoding.standardise(y)
         sparse = encoding.is_sparse(len(y))
-        splits = []
+        splits: list[Split] = []
         for role, part, own in zip(_ROLES, rows, self.own, strict=True):
             with _in_rows(role, notes) as notify:
                 if own is not None:
-                    splits.append(self._own_split(encoding, own, notify, sparse))
+                    splits.append(self._own_split(encoding, own, notify, sparse, splits))
                     continue
                 x = encoding.encode(
                     replace(self.table.take(part), named=True, notes=()), notify, sparse=sparse, held_out=True
@@ -143,22 +147,34 @@ class Preparation:
 
     def _in_order(self, parts: list[Positions]) -> list[Positions]:
         """A series' rows oldest first, which a user's own loss may rely on."""
-        if self.survey.clock is None or self.dependence.times is None:
+        if self.markers.time is None or self.dependence.times is None:
             return parts
-        times = times_of(self.survey.clock)
+        times = times_of(self.markers.time)
         return [rows[np.argsort(times[rows], kind="stable")] for rows in parts]
 
-    def _own_split(self, encoding: Encoding, table: Table, notify: Notify, sparse: bool) -> Split:
-        """The user's own validation or test rows. If the training rows are a series or a recording, so are these."""
-        is_series, clock = self.dependence.times is not None, self.survey.clock
-        if is_series and clock is not None and (name := table.find(clock.name)) is not None:
-            dates = clock.kind == "date"
-            times = read_dates(table[name], clock.day_first) if dates else read_numbers(table[name], table.decimal)
-            table = table.take(np.argsort(times[0], kind="stable"))
-        split = _encode_own(encoding, table, notify, sparse)
-        if self.dependence.times is not None:
-            return replace(split, times=self.dependence.times.max() + 1 + np.arange(len(split)))
-        return in_stretches(split) if self.dependence.has_stretches else split
+    def _own_split(self, encoding: Encoding, table: Table, notify: Notify, sparse: bool, earlier: list[Split]) -> Split:
+        """The user's own validation or test rows. They depend on each other as the training rows do."""
+        is_series, clock, ids = self.dependence.times is not None, self.markers.time, self.markers.ids
+        if is_series and clock is not None and (times := times_in(table, clock)) is not None:
+            table = table.take(np.argsort(times, kind="stable"))
+        if not self.classes:
+            self._require_same_units(encoding.align(table, with_targets=True))
+        split, usable = _encode_own(encoding, table, notify, sparse)
+        if is_series:
+            latest = max(each.times.max(initial=0) for each in earlier if each.times is not None)
+            return replace(split, times=latest + 1 + np.arange(len(split)))
+        if self.dependence.has_stretches:
+            split = with_stretches(split) or split
+        elif ids is not None and (name := table.find(ids.name)) is not None and len(earlier) == 2:
+            split = replace(split, groups=distinct_texts(table[name])[0][usable].astype(np.int64))
+        # Numbered apart from the training rows' groups.
+        return split if split.groups is None else replace(split, groups=split.groups + 2 * len(self.y))
+
+    def _require_same_units(self, own: Table) -> None:
+        for name in self.targets:
+            ours, theirs = main_unit(self.table[name]), main_unit(own[name])
+            if ours and theirs and unit_key(ours) != unit_key(theirs):
+                raise MetanetError(f"The target {name!r} is in {theirs}, but the training rows have it in {ours}.")
 
     def _without_wild_values(self, rows: list[Positions], notes: list[str]) -> tuple[Any, Any]:
         """The targets and weights, with no weight on a wild value that training would meet. Test rows stay."""
@@ -185,7 +201,7 @@ class Preparation:
         if rare := [label for label, count in zip(self.classes, np.bincount(self.y), strict=False) if count < 5]:
             yield f"Classes with under 5 rows, too few to learn or test well: {listing(rare)}."
         block = one_hot_block(self.table, self.targets[0]) if len(self.targets) == 1 and len(self.classes) == 2 else []
-        if len(block) > 2 and set(block) <= {*self.survey.roles, *self.targets}:
+        if len(block) > 2 and set(block) <= {*self.markers.roles, *self.targets}:
             others = listing(repr(name) for name in block if name not in self.targets)
             yield f"{others} are one-hot with the target, and so give it away. Drop them, or make them targets too."
 
@@ -195,7 +211,7 @@ class Preparation:
             yield f"{name!r} alone gives the target away. If new rows will not have it, use {option('drop', name)}."
         if self.classes and (unseen := np.setdiff1d(test.y, train.y)).size:
             yield f"Classes in the test rows but no training row: {listing(self.classes[each] for each in unseen)}."
-        own, ids = self.own[2], self.survey.group
+        own, ids = self.own[2], None if self.markers.ids is None else self.markers.ids.name
         if own is not None and ids in self.table.names and (theirs := own.find(ids)) is not None:
             known = set(distinct_texts(self.table[str(ids)])[1]) - {""}
             if shared := known.intersection(distinct_texts(own[theirs])[1]):
@@ -245,8 +261,8 @@ def _in_rows(role: str, notes: list[str]) -> Iterator[Notify]:
         raise MetanetError(f"In the {role} rows: {error}") from error
 
 
-def _encode_own(encoding: Encoding, table: Table, notify: Notify, sparse: bool) -> Split:
-    """Encodes those rows of the user's own validation or test table that have a usable target."""
+def _encode_own(encoding: Encoding, table: Table, notify: Notify, sparse: bool) -> tuple[Split, NDArray[np.bool_]]:
+    """Encodes those rows of the user's own validation or test table that have a usable target, and marks them."""
     table = encoding.align(table, with_targets=True)
     columns, decimal = [table[target] for target in encoding.targets], table.decimal or encoding.decimal
     if encoding.classes:
@@ -260,4 +276,4 @@ def _encode_own(encoding: Encoding, table: Table, notify: Notify, sparse: bool) 
             raise MetanetError(f"Every target is missing or unseen in training, such as {example}.")
         notify(f"Left out {np.sum(~usable):,} whose target is missing or unseen in training, such as {example}.")
         table = table.take(np.flatnonzero(usable))
-    return Split(encoding.encode(table, notify, sparse=sparse or None), y[usable])
+    return Split(encoding.encode(table, notify, sparse=sparse or None), y[usable]), usable

@@ -14,7 +14,7 @@ from metanet.core.support.errors import MetanetError
 from metanet.core.support.files import PathLike
 from metanet.core.support.workers import usable_cores
 from metanet.data.encoding.encoding import Encoding
-from metanet.data.encoding.inputs import EncodedInputs, SparseInputs
+from metanet.data.encoding.inputs import SparseInputs, features_of
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import OUTPUTS, Array, Network
 from metanet.network.integer import IntegerNetwork
@@ -26,6 +26,10 @@ from metanet.network.packing import flash_bytes
 _BLOCK, _BLOCK_CELLS = 2048, 2**19
 # The fewest blocks that are worth sharing among threads.
 _WORTH_THREADS = 32
+_OTHER_ENCODING = (
+    "These rows were encoded for another model or another split, whose scales differ. Predict from the raw rows, or "
+    "give a split of the data set that this model was trained on. To score other rows, load them as its test=."
+)
 
 
 class Model:
@@ -150,14 +154,14 @@ class Model:
 
         With several targets, `rmse` pools their squared errors and `r2` is the mean of theirs.
         """
-        _require_split(split)
+        self._require_own_split(split)
         predicted = self.winners(split.x) if self.encoding.classes else self.outputs(split.x)
         return Predictions.on(split, predicted, self.encoding).summary()
 
     def confusion(self, split: Split) -> pd.DataFrame:
         """Counts of an encoded split's rows, with the true classes down and the predicted ones across."""
         self._require_classes("A confusion matrix")
-        _require_split(split)
+        self._require_own_split(split)
         size = self.encoding.outputs
         counts = np.bincount(split.y * size + self.winners(split.x), minlength=size * size).reshape(size, size)
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
@@ -191,19 +195,25 @@ class Model:
         return self.encode(self.encoding.read(rows, encoding))
 
     def _is_encoded(self, rows: Any) -> bool:
-        x = rows.x if isinstance(rows, Split) else rows
-        features = x.features if isinstance(x, EncodedInputs) else None
-        if features is None:
-            return isinstance(rows, Split | SparseInputs)
-        if features == self.encoding.features:
+        if isinstance(rows, Split):
+            self._require_own_split(rows)
             return True
-        # One data set's inputs are the raw rows of a model that was trained on them as a bare array.
-        if not self.encoding.named and not isinstance(rows, Split):
-            return False
-        raise MetanetError(
-            "These rows were encoded for another model or another split, whose scales differ. Give the raw rows, or "
-            "a split of the data set that this model was trained on."
-        )
+        features = features_of(rows)
+        if features is None or self.encoding.has_features(features):
+            return features is not None
+        if self.encoding.named:
+            raise MetanetError(_OTHER_ENCODING)
+        return False  # One data set's inputs are the raw rows of a model that was trained on them as a bare array.
+
+    def _require_own_split(self, split: object) -> None:
+        if not isinstance(split, Split):
+            raise MetanetError(
+                f"This needs one split of a data set, such as data.test, not a {type(split).__name__}. "
+                "To score other rows, give them to load_dataset as test=."
+            )
+        features = features_of(split.x)
+        if features is not None and not self.encoding.has_features(features):
+            raise MetanetError(_OTHER_ENCODING)
 
     def _in_blocks(self, function: Callable[[Array], Any], x: Any, width: int | None = None) -> Array:
         """Applies `function` to blocks of rows, in float64. It gives `width` columns, by default the outputs."""
@@ -232,14 +242,6 @@ class Model:
 def load_model(path: PathLike) -> Model:
     """Opens a model that `Model.save` wrote. Nothing in the file is executed."""
     return read_model(path, Model)
-
-
-def _require_split(split: object) -> None:
-    if not isinstance(split, Split):
-        raise MetanetError(
-            f"This needs one split of a data set, such as data.test, not a {type(split).__name__}. "
-            "To score other rows, give them to load_dataset as test=."
-        )
 
 
 def _probabilities(network: Network, x: Array) -> Array:

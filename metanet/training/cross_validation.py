@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metanet.core.running.result import HistoryRow
-from metanet.data.columns.effects import Positions
+from metanet.data.columns.kinds import Positions
 from metanet.data.encoding.split import Split
 from metanet.network.architecture import Array, Network
 from metanet.network.metrics import Predictions

@@ -23,7 +23,7 @@ RISING = 100_000 + rng.integers(1, 200, ROWS).cumsum()
         ("invoice", RISING[::-1], np.sort(NOISE), False),
         ("ticket", 7000 + STEPS, SORTED_CLASSES, False),
         ("ticket", 7000 + STEPS, np.sort(NOISE), False),
-        ("n", STEPS, NOISE.cumsum(), False),
+        ("row", STEPS, NOISE.cumsum(), False),
         ("wavelength", 400 + STEPS, SORTED_CLASSES, True),
         ("lambda", 400 + STEPS, np.sin(STEPS / 30), True),
         ("setting", 5 * STEPS, NOISE + STEPS / 100, True),

@@ -188,7 +188,8 @@ def test_a_date_without_a_trend(tools, tmp_path):
     model = metanet.train(table, "lbfgs", budget=60, seed=0)
     assert not model.encoding.features[0].has_trend
     model.export(tmp_path / "m.c")
-    found = tools.on_host(tmp_path, "out[0] = m_predict_raw(row)", raw_values(model, table), "float64")
+    seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy()[:, None]
+    found = tools.on_host(tmp_path, "out[0] = m_predict_raw(row)", seconds, "float64", 1)
     np.testing.assert_allclose(found[:, 0], model.predict(table), atol=1e-4)
 
 

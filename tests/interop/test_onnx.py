@@ -52,10 +52,10 @@ def test_an_ensemble_over_named_dates_categories_and_numbers(tmp_path):
 
 def test_a_date_without_a_trend(tmp_path):
     days = pd.Series(pd.date_range("2020-01-01", periods=140)).mask(np.arange(140) % 30 == 7)
-    model = untrained(load_dataset(pd.DataFrame({"day": days, "y": np.arange(140) % 7 + 0.5})))
+    model = untrained(load_dataset(pd.DataFrame({"day": days, "y": np.arange(140) % 7 + 0.5})), output="linear")
     assert not model.encoding.features[0].has_trend
     found = run(model, {"day": (days - pd.Timestamp(0)).dt.total_seconds().to_numpy()}, tmp_path)[0]
-    np.testing.assert_allclose(found, model.predict({"day": days}), rtol=1e-5)
+    np.testing.assert_allclose(found[:, 0], model.predict({"day": days}), rtol=1e-5)
 
 
 def test_categories_alone_under_an_outputs_name(tmp_path):

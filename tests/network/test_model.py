@@ -174,15 +174,18 @@ def test_encoded_rows_are_never_encoded_again():
     data = metanet.load_dataset(table)
     model = metanet.train(data, "lbfgs", hidden=2, budget=500, seed=0)
     expected, chosen = model.outputs(data.test.x), data.test.y == 1
+    pickled = pickle.loads(pickle.dumps(data))
     assert np.mean(model.predict(data.test) != model.classes[data.test.y]) < 0.05
     assert model.predict_table(data.test).y.tolist() == model.predict(data.test).tolist()
-    for rows in (data.test, data.test.x, data.test.x.astype(float)):
+    for rows in (data.test, data.test.x, data.test.x.astype(float), np.asarray(data.test.x), pickled.test.x):
         np.testing.assert_array_equal(model.predict_proba(rows), expected)
     for rows in (data.test.take(chosen), data.test.take(chosen).x, data.test.x[chosen]):
         np.testing.assert_allclose(model.predict_proba(rows), expected[chosen])
     for rows in (data.resample(1).test, data.resample(1).test.x):
         with pytest.raises(MetanetError, match="another split"):
             model.predict(rows)
+    with pytest.raises(MetanetError, match="another split"):
+        model.evaluate(data.resample(1).test)
 
 
 def test_one_data_sets_inputs_can_be_another_models_raw_rows():

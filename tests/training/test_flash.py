@@ -64,7 +64,7 @@ def test_the_file_keeps_the_codes_and_scales(model, rings, tmp_path):
 )
 def test_a_file_that_no_chip_could_run_is_refused(model, tmp_path, name, value):
     model.save(tmp_path / "m")
-    version, content, tensors = load_archive(tmp_path / "m", "model", 2)
+    version, content, tensors = load_archive(tmp_path / "m", "model", 3)
     tensors[f"network0.{name}"] = np.full(tensors[f"network0.{name}"].shape, value)
     save_archive(tmp_path / "m", "model", version, content, tensors)
     with pytest.raises(MetanetError, match="damaged"):

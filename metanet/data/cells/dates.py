@@ -3,7 +3,7 @@
 import re
 import warnings
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -25,14 +25,16 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:\.0)?")
+# A spreadsheet's count of days, from 1982 to 2036.
+_SERIAL = re.compile(r"[34]\d{4}(?:\.\d+)?")
 # Periods as statistics offices write them: 2024-W05, 2024M01, 2024 Q1 and Q1 2024.
 _PERIOD = re.compile(r"([12]\d{3})[- ]?([WMQ])(\d\d?)|(Q)([1-4])[- /]?(\d{4})", re.IGNORECASE)
 _MONTH_AND_YEAR = re.compile(rf"({_MONTH})-(\d\d)", re.IGNORECASE)
 
 
-def is_compact_date(text: str) -> bool:
-    """Whether `text` has the form 20240131, which is also a number."""
-    return bool(_COMPACT.fullmatch(text))
+def is_numeric_date(text: str) -> bool:
+    """Whether `text` is a number that can stand for a date: 20240131, or a spreadsheet's 45322."""
+    return bool(_COMPACT.fullmatch(text) or _SERIAL.fullmatch(text))
 
 
 def is_date(text: str) -> bool:
@@ -90,6 +92,8 @@ def _in_full(text: str) -> str:
     """Spells out the forms that pandas would complete from today's date, or not read."""
     if match := _COMPACT.fullmatch(text):
         return "-".join(match.groups())
+    if _SERIAL.fullmatch(text):
+        return str(datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * DAY)))
     if match := _MONTH_AND_YEAR.fullmatch(text):  # as Excel shows a month: Jan-24
         return f"01-{match[1]}-{match[2]}"
     if match := _PERIOD.fullmatch(text):

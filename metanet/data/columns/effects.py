@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metanet.data.columns.kinds import SAMPLE, Column, Floats
-
-Positions = NDArray[np.intp]
+from metanet.data.columns.kinds import SAMPLE, Column, Floats, Positions
 
 #: Up to this many values, a column holds levels or settings. With more, it measures or numbers something.
 FEW_LEVELS = 10
@@ -22,15 +20,15 @@ MOST_COLUMNS = 64
 _MOST_TERMS, _MOST_LEVELS = 40, 20
 
 
-def evenly(rows: int, count: int = SAMPLE) -> Positions:
+def evenly_spaced(rows: int, count: int = SAMPLE) -> Positions:
     """The positions of up to `count` rows, from all along a table."""
     return np.arange(0, rows, -(-rows // count) or 1)
 
 
-def some(columns: Sequence[Column]) -> list[Column]:
-    """Up to `MOST_COLUMNS`, without text that seldom repeats, which says nothing."""
-    spread = [columns[place] for place in evenly(len(columns), MOST_COLUMNS)]
-    return [column for column in spread if column.kind != "text" or not column.seldom_repeats]
+def sample_columns(columns: Sequence[Column]) -> list[Column]:
+    """Up to `MOST_COLUMNS`, without free text."""
+    spread = [columns[place] for place in evenly_spaced(len(columns), MOST_COLUMNS)]
+    return [column for column in spread if not column.is_free_text]
 
 
 def ranks(values: NDArray[Any]) -> Floats:
@@ -77,7 +75,7 @@ def terms(columns: Sequence[Column], rows: Positions, targets: Floats) -> Floats
     return np.column_stack([np.ones(len(rows)), every[:, strongest[: min(_MOST_TERMS, len(rows) // 5)]]])
 
 
-def weights(x: Floats, targets: Floats) -> Floats:
+def least_squares(x: Floats, targets: Floats) -> Floats:
     """Least squares, with a trace of a penalty for terms that repeat each other."""
     return np.linalg.solve(x.T @ x + 1e-6 * len(x) * np.eye(x.shape[1]), x.T @ targets).astype(float)
 
@@ -85,7 +83,7 @@ def weights(x: Floats, targets: Floats) -> Floats:
 def residuals(targets: Floats, *parts: Floats) -> Floats:
     """What a constant and these terms leave of the targets."""
     x = np.column_stack([np.ones(len(targets)), *parts])
-    return targets - x @ weights(x, targets)
+    return targets - x @ least_squares(x, targets)
 
 
 def gain(targets: Floats, known: Floats, extra: Floats) -> float:
@@ -105,7 +103,7 @@ def without_means(values: Floats, levels: NDArray[Any]) -> Floats:
     return values - pd.DataFrame(values).groupby(levels, dropna=False).transform("mean").to_numpy()
 
 
-def likeness(left: Floats, lag: int = 1) -> Floats:
+def autocorrelation(left: Floats, lag: int = 1) -> Floats:
     """For each column of residuals, the correlation of rows `lag` apart.
 
     A sliver of a standardised column counts for little: it is the rounding of a curve that explains the column.

@@ -1,7 +1,7 @@
 """Finding the column whose repeated values mark rows of one patient, take or the like."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from metanet.core.support.errors import MetanetError
 from metanet.data.columns import effects, names
-from metanet.data.columns.effects import CLEAR_GAIN, FEW_LEVELS, Positions
-from metanet.data.columns.kinds import SAMPLE, Column, Floats
-from metanet.data.columns.neighbours import runs_one_way
+from metanet.data.columns.effects import CLEAR_GAIN, FEW_LEVELS
+from metanet.data.columns.kinds import SAMPLE, Column, Floats, Positions
+from metanet.data.columns.neighbours import find_likeness, runs_one_way
 from metanet.data.columns.options import option
 
 Reading = Literal["group", "input", "unclear"]
@@ -28,7 +28,7 @@ _ALL = 0.9999
 
 
 def find_group(
-    columns: Sequence[Column], inputs: Sequence[Column], y: NDArray[Any], clock: Column | None
+    columns: Sequence[Column], inputs: Sequence[Column], y: NDArray[Any], clock: Column | None, drop: Collection[str]
 ) -> Column | None:
     """Of several, one that names individuals comes first, and then the one with most values.
 
@@ -37,22 +37,36 @@ def find_group(
     candidates = [column for column in columns if column is not clock and _could_be_id(column)]
     for column in sorted(candidates, key=lambda each: (names.is_individual(each.name), each.distinct), reverse=True):
         others = [other for other in inputs if other is not column]
+        if clock is not None and not _is_named(column) and not _is_in_runs(column):
+            continue  # In a series, any rows from about the same time are alike.
         is_lasting = clock is not None and _lasts(column, clock)
         # The same shops from start to end are there to be forecast; patients are followed by new patients.
         if not others or (is_lasting and not names.is_individual(column.name)):
             continue
-        if clock is not None and not _is_named(column) and not _is_in_runs(column):
-            continue  # In a series, any rows from about the same time are alike.
         reading = _reading(column, others, y)
-        if reading == "group" or (reading == "unclear" and clock is not None and not is_lasting):
+        if reading == "input" or (clock is None and _is_scattered_over_a_recording(column, others, y)):
+            continue
+        if reading == "group" or column.name in drop or (clock is not None and not is_lasting):
             return column
-        if reading == "unclear":
-            raise MetanetError(
-                f"The target depends on {column.name!r}, and the table cannot tell whether new rows will have the same "
-                f"{column.distinct} values. If they will, use {option('keep', column.name)}. If they will have new "
-                f"ones, as with new patients, use {option('group', column.name)}."
-            )
+        raise MetanetError(
+            f"The target depends on {column.name!r}, and the table cannot tell whether new rows will have the same "
+            f"{column.distinct} values. If they will, make it a category with {option('keep', column.name)}. If they "
+            f"will have new ones, as with new patients, use {option('group', column.name)}."
+        )
     return None
+
+
+def is_scattered(column: Column) -> bool:
+    """Whether neighbouring rows seldom have the same value."""
+    return bool(np.mean(np.diff(column.values) == 0) < 0.3)
+
+
+def _is_scattered_over_a_recording(column: Column, others: Sequence[Column], y: NDArray[Any]) -> bool:
+    """Then splitting by it would put each row's neighbours on the other side."""
+    if not is_scattered(column) or names.is_individual(column.name):
+        return False
+    likeness = find_likeness([other.values for other in others], y, np.arange(len(y)), with_target=False)
+    return likeness is not None and likeness.lag == 1
 
 
 def is_named_id(column: Column) -> bool:
@@ -77,7 +91,11 @@ def _reading(column: Column, others: Sequence[Column], y: NDArray[Any]) -> Readi
     rows = _RowsOfIds(column, others, y)
     if _is_named(column):
         return _reading_of_named(column, rows)
-    return "group" if _marks_groups(column, rows) else "input"
+    if column.distinct > 2 * FEW_LEVELS and _marks_groups(column, rows):
+        return "group"
+    # Such as a few devices, each with one label. As an input, the column would be all that the model learns.
+    gives_class_away = y.ndim == 1 and column.distinct > 2 * (y.max() + 1) and rows.have_one_outcome
+    return "unclear" if column.kind == "text" and gives_class_away and rows.are_alike else "input"
 
 
 def _reading_of_named(column: Column, rows: "_RowsOfIds") -> Reading:
@@ -86,7 +104,7 @@ def _reading_of_named(column: Column, rows: "_RowsOfIds") -> Reading:
         return "group"
     if not is_id and rows.size_matters:
         return "input"  # A count or an amount.
-    if rows.come_and_go or column.distinct > _MOST_CODES:
+    if rows.come_and_go or (column.distinct > _MOST_CODES and (is_id or column.kind == "text")):
         return "group"
     if is_individual and rows.is_numbered and rows.in_runs and (rows.gain or column.distinct > FEW_LEVELS):
         return "group"
@@ -143,8 +161,13 @@ class _RowsOfIds:
 
     @cached_property
     def gain(self) -> float:
-        """How much the values explain of the target, as categories."""
-        return effects.gain(self._targets, self._known, effects.one_hot(self._ids, _MOST_CODES))
+        """How much the values explain of the target as categories, beyond what their size does."""
+        size = (
+            [effects.curve(self._ids, 2)]
+            if self._column.kind == "number" and not names.is_id(self._column.name)
+            else []
+        )
+        return effects.gain(self._targets, np.hstack([self._known, *size]), effects.one_hot(self._ids, _MOST_CODES))
 
     @cached_property
     def size_matters(self) -> bool:
@@ -157,9 +180,12 @@ class _RowsOfIds:
 
     @cached_property
     def _rows(self) -> Positions:
-        codes = pd.factorize(self._column.values)[0]
-        rows = np.flatnonzero(np.isin(codes, effects.evenly(self._column.distinct, _MOST_CODES)))
-        return rows[effects.evenly(len(rows))]
+        if self._column.distinct <= _MOST_CODES:
+            rows = np.flatnonzero(~np.isnan(self._column.values))
+        else:
+            codes = pd.factorize(self._column.values)[0]
+            rows = np.flatnonzero(np.isin(codes, effects.evenly_spaced(self._column.distinct, _MOST_CODES)))
+        return rows[effects.evenly_spaced(len(rows))]
 
     @cached_property
     def _ids(self) -> Floats:
@@ -191,7 +217,9 @@ def _could_be_id(column: Column) -> bool:
         return FEW_LEVELS < column.distinct < column.filled
     if column.kind == "number" and (names.is_measure(column.name) or not runs_one_way(column.values[: 20 * SAMPLE])):
         return False
-    return 2 * FEW_LEVELS < column.distinct < 0.6 * column.filled and (column.kind == "text" or _is_in_runs(column))
+    if column.kind == "text":
+        return _FEWEST_INDIVIDUALS <= column.distinct < 0.6 * column.filled
+    return 2 * FEW_LEVELS < column.distinct < 0.6 * column.filled and _is_in_runs(column)
 
 
 def _is_in_runs(column: Column) -> bool:

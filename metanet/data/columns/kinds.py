@@ -11,14 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype
 
-from metanet.data.cells.dates import DAY, evident_day_first, is_compact_date, is_date, is_plain_iso, read_dates
+from metanet.data.cells.dates import DAY, evident_day_first, is_date, is_numeric_date, is_plain_iso, read_dates
 from metanet.data.cells.labels import Labels
 from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
 from metanet.data.cells.text import NO_VALUE, distinct_texts, require_finite
-from metanet.data.cells.units import only_unit, without_unit
+from metanet.data.cells.units import main_unit, without_unit
 from metanet.data.columns import names
 
 Floats = NDArray[np.float64]
+Positions = NDArray[np.intp]
 #: A clock's trend is an input if it helps on later rows. `keep=` makes a column "codes", or takes it "as it is".
 Role = Literal["input", "clock", "row id", "the group", "codes", "as it is"]
 
@@ -36,6 +37,8 @@ class Column:
     labels: Labels | None = None
     day_first: bool | None = None
     unit: str = ""
+    #: For a time that was put together from columns such as year and month, their names.
+    parts: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -58,16 +61,22 @@ class Column:
         return (self.distinct == self.filled >= 5) or (self.distinct > max(20, self.filled / 2))
 
     @property
+    def is_free_text(self) -> bool:
+        return self.kind == "text" and self.seldom_repeats
+
+    @property
     def is_dated(self) -> bool:
         """Whether it holds dates, and not only times of day."""
         return self.kind == "date" and bool(((self.values < 0) | (self.values >= DAY)).any())
 
 
-def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False) -> Column:
-    """With `as_written`, no two spellings are one category."""
+def read_column(
+    cells: pd.Series, decimal: str | None, as_written: bool = False, day_first: bool | None = None
+) -> Column:
+    """With `as_written`, no two spellings are one category. `day_first` holds for dates that do not show it."""
     if is_datetime64_any_dtype(cells):
         return _dates(cells, None)
-    unit = only_unit(cells)
+    unit = main_unit(cells)
     if not holds_numbers(cells):
         codes, texts = distinct_texts(cells.iloc[:: max(1, len(cells) // SAMPLE)])
         counts = np.bincount(codes, minlength=len(texts)).tolist()
@@ -76,13 +85,14 @@ def read_column(cells: pd.Series, decimal: str | None, as_written: bool = False)
             if count and text.casefold() not in NO_VALUE:
                 present[text] += count
         if present and _nearly_all(is_date, present):
-            return _dates(cells, None if is_plain_iso(cells) else evident_day_first(distinct_texts(cells)[1]))
+            evident = None if is_plain_iso(cells) else evident_day_first(distinct_texts(cells)[1])
+            return _dates(cells, day_first if evident is None else evident)
         if cells.dtype == "category" or not (unit or (present and _nearly_all(is_number, present))):
             return read_text(cells, as_written)
     values = read_numbers(without_unit(cells, unit), decimal)[0]
     require_finite(values, cells)
     first = values[:SAMPLE]
-    if names.is_date(str(cells.name)) and all(is_compact_date(f"{value:.0f}") for value in first[~np.isnan(first)]):
+    if names.is_date(str(cells.name)) and all(is_numeric_date(f"{value:.0f}") for value in first[~np.isnan(first)]):
         return _dates(cells, None)
     return Column(cells, "number", values, unit=unit)
 

@@ -58,9 +58,13 @@ def names_rows(name: str) -> bool:
 
 
 def is_individual(name: str) -> bool:
-    """`patient` or `subject_id`, but not `patient_age`."""
-    found = set(_letters(name))
-    return bool(found & _INDIVIDUALS) and found <= _INDIVIDUALS | _ID | _NUMBERING | {"name"}
+    """`patient` or `subject_no`, but not `patient_age`, nor the count `num_patient`."""
+    found = _letters(name)
+    return (
+        bool(_INDIVIDUALS & set(found))
+        and found[0] not in _NUMBERING
+        and set(found) <= _INDIVIDUALS | _ID | _NUMBERING | {"name"}
+    )
 
 
 def is_birth(name: str) -> bool:
@@ -79,6 +83,10 @@ def is_class(name: str) -> bool:
 
 def is_measure(name: str) -> bool:
     return bool(_MEASURES & set(_letters(name))) or name == "x"
+
+
+def is_time_unit(name: str) -> bool:
+    return is_calendar(name) or _words(name) in (["hour"], ["minute"], ["min"], ["second"], ["sec"])
 
 
 def is_date(name: str) -> bool:

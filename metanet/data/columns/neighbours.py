@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metanet.data.columns import effects
-from metanet.data.columns.effects import FEW_LEVELS, Positions
-from metanet.data.columns.kinds import Floats
+from metanet.data.columns.effects import FEW_LEVELS
+from metanet.data.columns.kinds import Floats, Positions
 
 FEWEST_ROWS = 30
 _WINDOWS, _WINDOW_ROWS = 64, 128
@@ -58,7 +58,7 @@ def find_likeness(
     # A few columns of levels that come in blocks are an experiment's plan, or a table of counts written out.
     can_average = is_fine[judged].any() or len(judged) > 5
     for lag in range(1, 1 + min(_LONGEST_LAG, len(rows) // FEWEST_ROWS)):
-        correlations = effects.likeness(left, lag)
+        correlations = effects.autocorrelation(left, lag)
         on_average = lag == 1 and can_average and correlations.mean() > max(_ALIKE, 3.5 / np.sqrt(len(rows)))
         if on_average or (correlations[is_fine[judged]] > _VERY_ALIKE).any():
             most_alike = np.argsort(-correlations, kind="stable")[: min(8, np.count_nonzero(correlations > _ALIKE))]
@@ -97,6 +97,12 @@ def runs_one_way(values: Floats) -> bool:
     return len(signs) > 0 and abs(signs.mean()) >= (0.6 if len(signs) >= 2 * FEW_LEVELS else 1)
 
 
+def is_sorted(values: Floats) -> bool:
+    """Whether nearly every value lies near its place in a sorted table, rising or falling."""
+    ranks = pd.Series(values[effects.evenly_spaced(len(values), 1_000)]).dropna().rank(pct=True).to_numpy()
+    return any(len(ranks) and np.mean(np.abs(way - np.sort(ranks)) <= 0.05) >= 0.95 for way in (ranks, ranks[::-1]))
+
+
 def comes_in_runs(y: NDArray[Any]) -> bool:
     """Whether the target is a class that seldom changes from one row to the next."""
     if y.ndim > 1:
@@ -127,5 +133,6 @@ def _sort_keys(columns: Sequence[NDArray[Any]], y: NDArray[Any]) -> NDArray[np.b
         runs = 1 + np.count_nonzero(borders | changes[place])
         if runs <= 1.1 * len(pd.unique(blocks * (levels[place].max() + 1) + levels[place])):
             borders |= changes[place]
-            is_key[place : place + 1] = True
+            if place < len(columns):
+                is_key[place] = True
     return is_key

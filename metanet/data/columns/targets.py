@@ -14,7 +14,7 @@ from metanet.core.support.errors import MetanetError, unknown_name
 from metanet.data.cells.labels import Labels, positions_among
 from metanet.data.cells.numerals import holds_numbers, is_number, read_numbers
 from metanet.data.cells.text import NO_VALUE, distinct_texts, first_cell, listing, require_finite, tidy
-from metanet.data.cells.units import only_unit, without_unit
+from metanet.data.cells.units import main_unit, without_unit
 from metanet.data.columns import names
 from metanet.data.columns.kinds import SAMPLE, Floats
 from metanet.data.columns.options import option
@@ -143,7 +143,7 @@ def _is_numeric(column: pd.Series) -> bool:
 
 def _guess_task(column: pd.Series, decimal: str | None) -> tuple[str, bool]:
     """The task, and whether the other one would be reasonable too."""
-    if only_unit(column) and column.nunique() > _FEW_CLASSES:
+    if main_unit(column) and column.nunique() > _FEW_CLASSES:
         return "regression", False
     if not _is_numeric(column) or is_bool_dtype(column) or column.dtype == "category":
         return "classification", False
@@ -214,7 +214,7 @@ def target_values(columns: Sequence[pd.Series], decimal: str | None) -> Floats:
     """Regression targets (rows, outputs), NaN where missing."""
     targets = []
     for column in columns:
-        values, unread = read_numbers(without_unit(column, only_unit(column)), decimal)
+        values, unread = read_numbers(without_unit(column, main_unit(column)), decimal)
         if unread.any():
             raise MetanetError(
                 f"Regression needs numbers, but the target {column.name!r} holds {first_cell(column, unread)}."

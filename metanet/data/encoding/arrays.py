@@ -9,14 +9,13 @@ import pandas as pd
 
 from metanet.core.support.errors import MetanetError
 from metanet.data.cells.text import first_cell
-from metanet.data.columns import effects
 from metanet.data.columns.targets import Label, class_indices, read_targets, target_values
 from metanet.data.encoding.encoding import Encoding
 from metanet.data.encoding.features import Number
 from metanet.data.encoding.scales import target_scaling
 from metanet.data.encoding.split import Split
 from metanet.data.splitting.copies import find_copies
-from metanet.data.splitting.dependence import Dependence, with_stretches
+from metanet.data.splitting.dependence import in_stretches
 
 
 def splits_of_arrays(
@@ -65,28 +64,24 @@ def splits_of_arrays(
 
 
 def given_in_stretches(splits: Sequence[Split]) -> list[Split]:
-    """`in_stretches` for a given split. The training and validation rows are measured as one, as `auto` pools them."""
+    """`with_stretches` for a given split. The training and validation rows are measured as one: `auto` pools them."""
     train, validation, test = splits
-    pool = Split.join([train, validation]) if len(validation) else train
-    found = in_stretches(pool)
-    if found is pool:
+    pool = with_stretches(Split.join([train, validation]) if len(validation) else train)
+    if pool is None:
         return [*splits]
-    test = (
-        in_stretches(test)
-        if found.times is None
-        else replace(test, times=len(pool) + np.arange(len(test), dtype=float))
-    )
-    return [found.take(slice(len(train))), found.take(slice(len(train), None)), test]
+    if pool.times is not None:
+        test = replace(test, times=len(pool) + np.arange(len(test), dtype=float))
+    else:
+        test = with_stretches(test) or test
+    return [pool.take(slice(len(train))), pool.take(slice(len(train), None)), test]
 
 
-def in_stretches(split: Split) -> Split:
-    """The same rows, with their stretches as groups or their order as times, if neighbours are alike."""
+def with_stretches(split: Split) -> Split | None:
+    """The same rows, with their stretches as groups or their order as times. None unless neighbours are alike."""
     if not isinstance(split.x, np.ndarray):
-        return split
-    given = Dependence("", split.groups)
-    columns = [split.x[:, place] for place in effects.evenly(split.x.shape[1], effects.MOST_COLUMNS)]
-    found = with_stretches(given, columns, split.y, np.arange(len(split)))
-    return split if found is given else replace(split, groups=found.groups, times=found.times)
+        return None
+    found = in_stretches(split.groups, list(np.asarray(split.x).T), split.y, np.arange(len(split)))
+    return None if found is None else replace(split, groups=found.groups, times=found.times)
 
 
 def _checked(pair: Any) -> tuple[Any, pd.DataFrame]:

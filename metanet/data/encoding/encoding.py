@@ -1,5 +1,6 @@
 """Everything needed to turn a user's rows into a network's inputs, and its outputs into the user's terms."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -108,14 +109,22 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.is_sparse(len(table)) if sparse is None else sparse:
             return self._sparse_inputs(columns, len(table))
         limits.require_memory(4 * len(table) * self.inputs, "The encoded table")
-        inputs = np.zeros((len(table), self.inputs), dtype=np.float32, order=order)
+        inputs = EncodedInputs((len(table), self.inputs), np.float32, order=order)
+        inputs.features = self.features
+        inputs.fill(0)
         start = 0
         for feature, values in columns:
             feature.write(values, inputs[:, start : start + feature.width])
             start += feature.width
-        encoded = inputs.view(EncodedInputs)
-        encoded.features = self.features
-        return encoded
+        return inputs
+
+    def has_features(self, features: tuple[Feature, ...]) -> bool:
+        """Whether these are its features, but for the last digits, which another machine may round otherwise."""
+
+        def rounded(some: tuple[Feature, ...]) -> Any:
+            return json.loads(msgspec.json.encode(some), parse_float=lambda text: f"{float(text):.9g}")
+
+        return features == self.features or rounded(features) == rounded(self.features)
 
     def is_sparse(self, rows: int) -> bool:
         """Whether so many rows would be huge as an array, and mostly the zeros of their categories."""
@@ -139,7 +148,7 @@ class Encoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 feature.write(values, filled[:, slot : slot + feature.width])
                 slot += feature.width
             start += feature.width
-        return SparseInputs(places, filled, self.inputs)
+        return SparseInputs(places, filled, self.inputs, features=self.features)
 
     def _values(self, feature: Feature, table: Table, notify: Notify, held_out: bool) -> NDArray[np.float64]:
         column = table[feature.name]

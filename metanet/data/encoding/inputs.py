@@ -29,6 +29,9 @@ class EncodedInputs(np.ndarray):
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array
 
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _marked, (np.asarray(self), self.features)
+
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
@@ -44,6 +47,7 @@ class SparseInputs(NDArrayOperatorsMixin):
     values: NDArray[np.float32]
     width: int
     scaling: tuple[NDArray[np.float32], NDArray[np.float32]] | None = None
+    features: Any = None
     dtype, ndim = np.dtype(np.float32), 2
 
     @property
@@ -85,6 +89,23 @@ class SparseInputs(NDArrayOperatorsMixin):
         return getattr(np.asarray(self), name)
 
 
+def _marked(x: NDArray[np.float32], features: Any) -> NDArray[np.float32]:
+    """A copy that knows the `features` that made it. It owns its memory, so that it is the base of any view."""
+    if features is None:
+        return x
+    encoded = x.view(EncodedInputs).copy(order="K")
+    encoded.features = features
+    return encoded
+
+
+def features_of(x: Any) -> Any:
+    """The features that made these inputs, if they are known. `np.asarray` gives a view, whose base knows them."""
+    for each in (x, x.base if isinstance(x, np.ndarray) else None):
+        if isinstance(each, EncodedInputs | SparseInputs):
+            return each.features if each.shape[1:] == x.shape[1:] else None
+    return None
+
+
 def is_worth_sparse(rows: int, width: int, filled: int) -> bool:
     """Whether rows with `filled` of their `width` inputs in use should be `SparseInputs`."""
     return 4 * rows * width > _LARGE_BYTES and 4 * filled < width
@@ -100,7 +121,7 @@ def take(x: Inputs, rows: Any) -> Inputs:
 def join(parts: Sequence[Inputs]) -> Inputs:
     """The rows of all the parts."""
     if not all(isinstance(part, SparseInputs) for part in parts if len(part)) or not any(map(len, parts)):
-        return np.concatenate(parts)
+        return _marked(np.concatenate(parts), features_of(parts[0]))
     parts = [part for part in parts if len(part)]
     places, values = np.concatenate([part.places for part in parts]), np.concatenate([part.values for part in parts])
     return replace(parts[0], places=places, values=values)
@@ -142,4 +163,4 @@ def _sparse_statistics(x: SparseInputs) -> tuple[NDArray[Any], ...]:
 
 
 def _plain_if_small(x: SparseInputs) -> Inputs:
-    return x if 4 * x.size > _LARGE_BYTES / 8 else np.asarray(x)
+    return x if 4 * x.size > _LARGE_BYTES / 8 else _marked(np.asarray(x), x.features)

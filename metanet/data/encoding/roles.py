@@ -11,6 +11,8 @@ from metanet.core.support.errors import MetanetError
 from metanet.data.cells.text import listing, tidy
 from metanet.data.cells.units import count_units
 from metanet.data.columns import names
+from metanet.data.columns.clocks import shortest_span
+from metanet.data.columns.effects import standardised
 from metanet.data.columns.kinds import SAMPLE, Column, Floats, Role, read_text
 from metanet.data.columns.neighbours import is_class_by_class
 from metanet.data.columns.options import option
@@ -18,7 +20,7 @@ from metanet.data.encoding.features import CYCLES, Category, Date, Feature, Numb
 
 MOST_LEVELS = 100
 LARGEST_INPUT = 6
-# Numbers with more endings than this are codes, such as seats.
+# Numbers with more endings than this are codes.
 _MOST_UNITS = 3
 #: The reasons for leaving a column out that are guesses.
 SELDOM_REPEATS, ROW_ID, CLOCK = "an id or free text", "row id", "a clock"
@@ -76,17 +78,12 @@ def _tame_tail(number: Number, values: Floats, targets: Floats | None) -> Number
     return tamed
 
 
-def _standardised(values: Floats) -> Floats:
-    spread = values.std(axis=0)
-    return (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
-
-
 def _kurtosis(values: Floats) -> float:
-    return float(np.square(np.square(_standardised(values))).mean())
+    return float(np.square(np.square(standardised(values))).mean())
 
 
 def _correlation(values: Floats, targets: Floats) -> float:
-    return float(np.abs(_standardised(values) @ _standardised(targets)).max() / len(values))
+    return float(np.abs(standardised(values) @ standardised(targets)).max() / len(values))
 
 
 def _fit_date(column: Column, y: NDArray[Any] | None) -> Date | str:
@@ -99,7 +96,7 @@ def _fit_date(column: Column, y: NDArray[Any] | None) -> Date | str:
     covered = span
     if y is not None and y.ndim == 1 and is_class_by_class(y[np.argsort(seconds, kind="stable")]):
         # Unless each class goes round a cycle, the place in it tells the class.
-        covered = pd.Series(seconds).groupby(y).agg(lambda times: times.max() - times.min()).min()
+        covered = shortest_span(seconds, y)
     # A cycle can be learnt only if the dates go round it and are finer than it.
     cycles = tuple(period for period in CYCLES.values() if covered >= 0.9 * period and gap < 0.8 * period)
     if len(known) < 50:
@@ -139,7 +136,11 @@ def _fit_category(column: Column, keep: bool) -> Category | str:
 def _refuse_mixed_units(column: Column) -> None:
     """Measurements in several units would pass for free text, and be left out."""
     units = count_units(column.cells)
-    if 1 < len(units) <= _MOST_UNITS:
+    # Seats such as 17A and addresses such as 12 Main have neither decimals nor a short word of their own.
+    are_measured = (
+        bool(units) and column.cells.head(SAMPLE).astype(str).str.contains(r"\d[.,]\d|\d \w{1,3}$").mean() > 0.5
+    )
+    if are_measured and 1 < len(units) <= _MOST_UNITS:
         raise MetanetError(
             f"Column {column.name!r} holds numbers in several units: {listing(units)}. Write them all in one, or "
             f"leave the column out with {option('drop', column.name)}."

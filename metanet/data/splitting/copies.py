@@ -55,6 +55,7 @@ def find_relatives(columns: Sequence[Column], y: NDArray[Any], same_target: bool
 
 
 def _is_fine(column: Column) -> bool:
+    """The first rows usually settle it, even if one of their values is NaN."""
     return len(pd.unique(column.values[:SAMPLE])) > _MANY_VALUES + 1 or column.distinct > _MANY_VALUES
 
 

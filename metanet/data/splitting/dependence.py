@@ -1,6 +1,6 @@
 """How a table's rows depend on each other, and so how it must be split for a test error to be the true one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metanet.data.columns import effects
-from metanet.data.columns.effects import Positions
 from metanet.data.columns.ids import is_named_id
-from metanet.data.columns.kinds import Column, Floats
+from metanet.data.columns.kinds import Column, Floats, Positions
 from metanet.data.columns.neighbours import is_class_by_class
 from metanet.data.columns.options import option
+from metanet.data.columns.survey import Markers
+from metanet.data.columns.times import find_series, previous_rows, times_of
 from metanet.data.splitting.copies import Codes, find_relatives
 from metanet.data.splitting.stretches import find_stretches
-from metanet.data.splitting.times import find_series, previous_rows, times_of, with_every_class_early
 
 _SHUFFLE = option("shuffle", True)
 
@@ -39,16 +38,9 @@ class Dependence:
     has_stretches: bool = False
 
 
-def find_dependence(
-    inputs: Sequence[Column],
-    clocks: Collection[str],
-    y: NDArray[Any],
-    ids: Column | None,
-    clock: Column | None,
-    shuffle: bool | None,
-    guessed: bool,
-) -> Dependence:
-    """`ids` and `clock` were `guessed`, or else given. `clocks` names all the inputs that only tell the time."""
+def find_dependence(inputs: Sequence[Column], y: NDArray[Any], markers: Markers, shuffle: bool | None) -> Dependence:
+    """Copies stay together unless `shuffle` is True."""
+    ids, clock, guessed = markers.ids, markers.time, markers.guessed
     if shuffle and ids is None:
         return Dependence("at random, each row on its own.")
     copies = None if shuffle else find_relatives(inputs, y, same_target=clock is not None or shuffle is False)
@@ -59,48 +51,55 @@ def find_dependence(
     order = np.argsort(times, kind="stable")
     in_time = shuffle is False or (clock is not None and not (guessed and is_class_by_class(y[order])))
     found = Dependence(_reason(ids, clock, in_time, copies, guessed), groups)
-    if guessed and not in_time:
-        measured = [column.values for column in effects.some(inputs) if column.name not in clocks]
-        found = with_stretches(found, measured, y, order)
-        if found.has_stretches and ids is not None and not is_named_id(ids):
-            # Then the column is a slow clock, whose ticks need not fall where the data jumps.
-            found = with_stretches(replace(found, groups=copies), measured, y, order)
-    if not in_time and found.times is None:
-        return found
-    previous = None
-    if ids is None:
-        previous = previous_rows(
-            times, find_series(times, [column for column in inputs if clock is None or column.name != clock.name])
-        )
     if in_time:
-        times = _of_groups(with_every_class_early(times, y) if guessed else times, groups, ids is not None)
-        found = replace(found, times=times)
-    return replace(found, previous=previous)
-
-
-def with_stretches(found: Dependence, columns: Sequence[NDArray[Any]], y: NDArray[Any], order: Positions) -> Dependence:
-    """Measures whether rows that follow each other in `order` are alike. A group counts as its first row."""
-    units = np.arange(len(y)) if found.groups is None else pd.factorize(found.groups[order])[0]
-    firsts = order if found.groups is None else order[np.unique(units, return_index=True)[1]]
-    stretches = find_stretches(columns, y, firsts)
-    if stretches is None:
+        found = _in_order(found, times, y if guessed else None, are_ids=ids is not None)
+    elif guessed and not markers.has_kept_ids_in_runs:
+        measured = [column.values for column in inputs if markers.roles[column.name] != "clock"]
+        stretched = in_stretches(groups, measured, y, order)
+        if stretched and ids is not None and not is_named_id(ids):
+            # Then the column is a slow clock, whose ticks need not fall where the data jumps.
+            stretched = in_stretches(copies, measured, y, order)
+        found = stretched or found
+    if found.times is None or ids is not None:
         return found
+    series = find_series(times, [column for column in inputs if clock is None or column.name != clock.name])
+    return replace(found, previous=previous_rows(times, series))
+
+
+def in_stretches(
+    groups: Codes | None, columns: Sequence[NDArray[Any]], y: NDArray[Any], order: Positions
+) -> Dependence | None:
+    """None unless the rows that follow each other in `order` are alike. A group counts as its first row."""
+    units = np.arange(len(y)) if groups is None else pd.factorize(groups[order])[0]
+    stretches = find_stretches(columns, y, order if groups is None else order[np.unique(units, return_index=True)[1]])
+    if stretches is None:
+        return None
     unit_of_row = np.empty_like(units)
     unit_of_row[order] = units
     why = f"because neighbouring rows are alike. If they are independent, use {_SHUFFLE}."
     if stretches.drifts:
-        times = _of_groups(with_every_class_early(unit_of_row.astype(float), y), found.groups, False)
-        return Dependence(f"in order, so that the test rows are the future, {why}", found.groups, times)
+        found = Dependence(f"in order, so that the test rows are the future, {why}", groups)
+        return _in_order(found, unit_of_row.astype(float), y, are_ids=False)
     how = f"in {stretches.numbers[-1] + 1:,} unbroken stretches, each kept on one side"
     return Dependence(f"{how}, {why}", stretches.numbers[unit_of_row], has_stretches=True)
 
 
-def _of_groups(times: Floats, groups: Codes | None, are_ids: bool) -> Floats:
-    """Gives each row the time at which its group begins. Ids that begin together can still be parted."""
-    if groups is None:
-        return times
-    starts = pd.DataFrame({"start": pd.Series(times).groupby(groups).transform("min"), "group": groups})
-    return (starts.groupby(["start", "group"]).ngroup() if are_ids else starts.start).to_numpy(float)
+def _in_order(found: Dependence, times: Floats, y: NDArray[Any] | None, are_ids: bool) -> Dependence:
+    """Adds the times. With `y`, a class that comes late is ranked within itself, so that its first rows train."""
+    reason = found.reason
+    if y is not None and y.ndim == 1:
+        in_time = y[np.argsort(times, kind="stable")]
+        is_late = ~np.isin(y, in_time[: len(y) // 2]) | is_class_by_class(in_time)
+        if is_late.any():
+            by_class = pd.Series(times).groupby(y)
+            within_class = (by_class.rank(method="min") - 1) / by_class.transform("size")
+            times = np.where(is_late, within_class, pd.Series(times).rank(pct=True))
+            reason += " A class that begins late is split in its own order, so that training has it."
+    if found.groups is not None:
+        # A group has the time at which it begins. Ids that begin together can still be parted.
+        starts = pd.DataFrame({"start": pd.Series(times).groupby(found.groups).transform("min"), "group": found.groups})
+        times = (starts.groupby(["start", "group"]).ngroup() if are_ids else starts.start).to_numpy(float)
+    return replace(found, reason=reason, times=times)
 
 
 def _numbered(ids: Column) -> Codes:

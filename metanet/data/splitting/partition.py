@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metanet.data.columns.effects import Positions
+from metanet.data.columns.kinds import Positions
 
 Groups = NDArray[np.int64] | None
 Times = NDArray[np.float64] | None

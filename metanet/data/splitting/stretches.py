@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metanet.data.columns import effects
-from metanet.data.columns.effects import Positions
-from metanet.data.columns.kinds import Floats
+from metanet.data.columns.kinds import Floats, Positions
 from metanet.data.columns.neighbours import FEWEST_ROWS, Likeness, find_likeness, is_class_by_class, unexplained
 from metanet.data.splitting.copies import Codes
 
 # A stretch is up to this many times as long as the likeness reaches, so that few of its rows lie near an edge.
 _REACHES = 8
 _FEWEST_STRETCHES, _FEWEST_OF_A_CLASS, _MOST_STRETCHES = 8, 4, 1_000
+# Fewer jumps than this leave too few takes to split.
+_FEWEST_JUMPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,32 +25,66 @@ class Stretches:
     """Each row's stretch, counted from 0. Where the data `drifts` throughout, no two stretches are independent."""
 
     numbers: Codes
-    drifts: bool
+    drifts: bool = False
+
+    @classmethod
+    def ending_at(cls, ends: Sequence[int], drifts: bool = False) -> "Stretches":
+        return cls(np.repeat(np.arange(len(ends)), np.diff([0, *ends])), drifts)
 
 
 def find_stretches(columns: Sequence[NDArray[Any]], y: NDArray[Any], rows: Positions) -> Stretches | None:
     """For the `rows`, in their order. None if they are as good as independent."""
-    likeness = find_likeness(columns, y, rows, with_target=True)
-    if likeness is None:
+    breaks = _breaks_in_overlap(columns, rows)
+    if breaks is not None and len(breaks) >= _FEWEST_JUMPS:
+        return Stretches.ending_at([*breaks, len(rows)])
+    judged = [columns[place] for place in effects.evenly_spaced(len(columns), effects.MOST_COLUMNS)]
+    likeness = find_likeness(judged, y, rows, with_target=True)
+    if likeness is not None:
+        return _cut_at_jumps(likeness, y, rows)
+    if breaks is not None:
+        return Stretches(np.arange(len(rows)) * 2 * _FEWEST_STRETCHES // len(rows))
+    return None
+
+
+def _breaks_in_overlap(columns: Sequence[NDArray[Any]], rows: Positions) -> Positions | None:
+    """Windows of a raw signal hold their neighbours' values in other columns. If so: the rows that begin afresh."""
+    if len(rows) < FEWEST_ROWS or len(columns) < 2:
         return None
-    sample = effects.evenly(len(rows), 4 * effects.SAMPLE)
+    heads = np.column_stack([values[rows[:200]] for values in columns])
+    for place in effects.evenly_spaced(len(columns), 4):
+        if len(np.unique(heads[:, place])) < len(heads) / 2:
+            continue
+        for probe, rest in ((heads[1:], heads[:-1]), (heads[:-1], heads[1:])):
+            repeats = (probe[:, [place]] == rest).mean(axis=0) - (heads[:, [place]] == heads).mean(axis=0)
+            if repeats.max() > 0.5:
+                one, other = columns[place][rows], columns[repeats.argmax()][rows]
+                return 1 + np.flatnonzero((one[1:] != other[:-1]) & (one[:-1] != other[1:]))
+    return None
+
+
+def _cut_at_jumps(likeness: Likeness, y: NDArray[Any], rows: Positions) -> Stretches | None:
+    sample = effects.evenly_spaced(len(rows), 4 * effects.SAMPLE)
     left = unexplained(likeness.columns, likeness.keys, y, rows[sample])
-    reach = _reach(left, likeness.lag) * int(sample[1])
+    stride = int(sample[1] - sample[0])
+    reach = _reach(left, likeness.lag) * stride
     if likeness.lag > 1 and reach <= likeness.lag:
         return None  # Rows that merely take turns.
     jumps, is_clear = _jumps(likeness, rows, reach)
-    borders = np.flatnonzero(np.diff(y[rows])) + 1 if is_class_by_class(y[rows]) else np.zeros(0, np.intp)
-    longest, drifts = max(_REACHES * reach, len(rows) // _MOST_STRETCHES), False
+    borders, classes = np.zeros(0, np.intp), 1
+    if is_class_by_class(y[rows]):
+        borders, classes = np.flatnonzero(np.diff(y[rows])) + 1, len(np.unique(y[rows]))
     takes = np.union1d(borders, np.flatnonzero(is_clear))
-    classes = len(np.unique(y[rows])) if len(borders) else 1
-    if len(takes) >= max(4, 2 * classes - 2) and len(takes) > len(borders) + 1:
+    longest = max(_REACHES * reach, len(rows) // _MOST_STRETCHES)
+    drifts = False
+    if len(takes) >= max(_FEWEST_JUMPS, 2 * classes - 2, len(borders) + 2):
         borders = takes
     else:
         room = len(rows) // max(_FEWEST_STRETCHES, _FEWEST_OF_A_CLASS * classes)
+        longest = min(longest, room)
         is_unbroken = likeness.share >= 0.4 and not is_clear.any() and len(rows) >= 2 * FEWEST_ROWS
-        longest, drifts = min(longest, room), 2 * reach > room and is_unbroken and _wanders(left)
-    cuts = [cut for start, end in pairwise([0, *borders, len(rows)]) for cut in _cuts(jumps, start, end, longest)]
-    return Stretches(np.searchsorted(cuts, np.arange(len(rows)), side="right"), drifts)
+        drifts = 2 * reach > room and is_unbroken and _wanders(left)
+    ends = [end for start, stop in pairwise([0, *borders, len(rows)]) for end in _cuts(jumps, start, stop, longest)]
+    return Stretches.ending_at(ends, drifts)
 
 
 def _reach(left: Floats, lag: int) -> int:
@@ -65,7 +100,9 @@ def _reach(left: Floats, lag: int) -> int:
 
 def _wanders(left: Floats) -> bool:
     """Whether neighbours are alike beyond one smooth trend, which any table has that was sorted by something."""
-    return bool(effects.likeness(effects.residuals(left, effects.curve(np.arange(len(left), dtype=float)))).max() > 0.2)
+    return bool(
+        effects.autocorrelation(effects.residuals(left, effects.curve(np.arange(len(left), dtype=float)))).max() > 0.2
+    )
 
 
 def _jumps(likeness: Likeness, rows: Positions, reach: int) -> tuple[Floats, NDArray[np.bool_]]:
@@ -81,7 +118,7 @@ def _jumps(likeness: Likeness, rows: Positions, reach: int) -> tuple[Floats, NDA
             distance[width : len(means)] += np.square(means[width:] - means[:-width])
     sharp = distances[narrow]
     jumps = np.minimum(sharp, 2 * distances[wide])
-    is_clear = jumps > max(0.1, 10 * np.quantile(sharp[effects.evenly(len(rows))], 0.75))
+    is_clear = jumps > max(0.1, 10 * np.quantile(sharp[effects.evenly_spaced(len(rows))], 0.75))
     for place in np.flatnonzero(is_clear):
         is_clear[place] = sharp[place] >= sharp[max(0, place - wide) : place + wide + 1].max()
     if is_clear.any() and jumps[is_clear].mean() < 0.4:
@@ -91,7 +128,7 @@ def _jumps(likeness: Likeness, rows: Positions, reach: int) -> tuple[Floats, NDA
 
 def _scaled(values: NDArray[Any]) -> Floats:
     """Standardised by a sample, with its wildest values clipped, and 0 where missing."""
-    sample = values[effects.evenly(len(values))].astype(np.float64)
+    sample = values[effects.evenly_spaced(len(values))].astype(np.float64)
     low, high = np.nanquantile(sample, [0.005, 0.995])
     sample = sample.clip(low, high)
     scaled = (values.clip(low, high) - np.nanmean(sample)) / (np.nanstd(sample) or 1.0)

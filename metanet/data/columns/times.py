@@ -11,9 +11,10 @@ from metanet.core.support.errors import MetanetError
 from metanet.data.cells.text import first_cell
 from metanet.data.columns import effects, names
 from metanet.data.columns.clocks import drifts_along
-from metanet.data.columns.effects import FEW_LEVELS, Positions
-from metanet.data.columns.kinds import Column, Floats
-from metanet.data.columns.neighbours import is_class_by_class, runs_one_way
+from metanet.data.columns.effects import FEW_LEVELS
+from metanet.data.columns.kinds import Column, Floats, Positions, read_column
+from metanet.data.columns.neighbours import is_class_by_class, is_sorted, runs_one_way
+from metanet.data.reading.table import Table
 
 
 def find_time(columns: Sequence[Column], y: NDArray[Any]) -> Column | None:
@@ -30,7 +31,7 @@ def find_time(columns: Sequence[Column], y: NDArray[Any]) -> Column | None:
     for column in (date for date in dates if date.filled == len(y)):
         rows = np.argsort(column.values, kind="stable")
         if is_class_by_class(y[rows]) or drifts_along(
-            column, effects.some([each for each in columns if each not in dates]), y, rows
+            column, effects.sample_columns([each for each in columns if each not in dates]), y, rows
         ):
             return column
     return None
@@ -43,13 +44,7 @@ def _combined(numbers: list[Column]) -> list[Column]:
     ordered = sorted(numbers, key=lambda column: np.count_nonzero(np.diff(column.values)))
     frame = pd.DataFrame({column.name: column.values for column in ordered})
     values = frame.groupby(list(frame)).ngroup().to_numpy(float)
-    return [Column(ordered[0].cells.rename(", ".join(frame)), "number", values)]
-
-
-def is_sorted(values: Floats) -> bool:
-    """Whether the whole table runs one way, but for a few rows."""
-    ranks = pd.Series(values[effects.evenly(len(values))]).dropna().rank(pct=True).to_numpy()
-    return any(len(ranks) and np.mean(np.abs(way - np.sort(ranks)) <= 0.05) >= 0.95 for way in (ranks, ranks[::-1]))
+    return [Column(ordered[0].cells.rename(", ".join(frame)), "number", values, parts=tuple(frame))]
 
 
 def _is_in_order(column: Column) -> bool:
@@ -73,17 +68,13 @@ def times_of(column: Column) -> Floats:
     return times
 
 
-def with_every_class_early(times: Floats, y: NDArray[Any]) -> Floats:
-    """The times; but a class that training would lack, or each of classes that follow each other, has its own order."""
-    if y.ndim > 1:
-        return times
-    order = np.argsort(times, kind="stable")
-    is_moved = ~np.isin(y, y[order[: len(y) // 2]]) | is_class_by_class(y[order])
-    if not is_moved.any():
-        return times
-    by_class = pd.Series(times).groupby(y)
-    own_share = (by_class.rank(method="min") - 1) / by_class.transform("size")
-    return np.where(is_moved, own_share, pd.Series(times).rank(pct=True))
+def times_in(table: Table, clock: Column) -> Floats | None:
+    """The times of another table's rows, by the same clock. None if it lacks the columns, or some of their cells."""
+    found = [name for part in clock.parts or [clock.name] if (name := table.find(part))]
+    columns = [read_column(table[name], table.decimal, day_first=clock.day_first) for name in found]
+    if not columns or any(column.kind == "text" or column.filled < len(table) for column in columns):
+        return None
+    return times_of((_combined(columns) or columns)[0])
 
 
 def find_series(times: Floats, columns: Sequence[Column]) -> Column | None:
