@@ -1,16 +1,18 @@
-"""Whether a test error is the true one, and a wide table's cost: `python benchmarks/tables.py [honesty|wide]`."""
+"""Test errors beside true ones, and the cost of large tables: `python benchmarks/tables.py [honesty|loading|wide]`."""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import print_header, print_row, run_parts, verdict
+from common import print_header, print_row, run_parts, timed, verdict
 from joblib import Parallel, delayed
 from scipy.signal import lfilter
 
@@ -146,6 +148,32 @@ def honesty() -> None:
         print_row(kind.__name__.replace("_", " "), printed.mean(), truth.mean(), difference, holding, leaky)
 
 
+def _million_rows() -> dict[str, pd.DataFrame]:
+    rng, rows = np.random.default_rng(0), 1_000_000
+    plain = pd.DataFrame(rng.normal(size=(rows, 16)).round(3)).add_prefix("x")
+    plain = plain.assign(count=rng.integers(0, 50, rows), ward=rng.choice(list("abcdef"), rows))
+    y = np.where(plain.x0 * plain.x1 + plain.x2 > 0, "yes", "no")
+    take = np.arange(rows) // 100
+    readings = rng.normal(size=(rows // 100, 16))[take] + 0.1 * rng.normal(size=(rows, 16))
+    return {
+        "independent": plain.assign(y=y),
+        "groups": plain.assign(patient_id=np.arange(rows) // 4, y=y),
+        "series": plain.assign(when=pd.date_range("2000", periods=rows, freq="min"), y=plain.x0 + plain.x1),
+        "takes": pd.DataFrame(readings.round(3)).add_prefix("x").assign(millis=20 * np.arange(rows), y=y[take]),
+        "drifting sensors": pd.DataFrame(lfilter([0.2], [1, -0.98], plain.iloc[:, :16], axis=0).round(3)).add_prefix(
+            "x"
+        ),
+    }
+
+
+def loading() -> None:
+    print_header("A million rows of CSV", "`load_dataset`, CPU s")
+    with tempfile.TemporaryDirectory() as folder:
+        for kind, frame in _million_rows().items():
+            frame.to_csv(file := Path(folder, "table.csv"), index=False)
+            print_row(kind, min(timed(partial(metanet.load_dataset, file), time.process_time)[0] for _ in range(3)))
+
+
 def wide() -> None:
     """100,000 rows of 30 columns with 100 levels each, through the command line."""
     rng = np.random.default_rng(0)
@@ -167,4 +195,4 @@ def wide() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(honesty, wide)
+    run_parts(honesty, loading, wide)

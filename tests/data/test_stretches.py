@@ -74,6 +74,24 @@ def test_a_model_that_memorises_gains_nothing(frame):
     assert np.mean([error(seed=seed) for seed in range(4)]) > 0.5 > 0.3 > error(shuffle=True)
 
 
+@pytest.mark.parametrize("keep", [[], ["shop_id"]])
+def test_an_unrelated_id_hides_no_recording(keep):
+    frame, take = takes(MIXED)
+    _, parts = positions(
+        frame.assign(shop_id=np.random.default_rng(0).integers(0, 15, len(frame))), target="y", keep=keep
+    )
+    assert sum(len(set(take[part])) for part in parts) == len(MIXED)
+
+
+@pytest.mark.parametrize("width", [32, 100])
+def test_windows_of_a_raw_signal_are_cut_where_they_stop_overlapping(width):
+    signals = np.random.default_rng(0).normal(size=(12, 10 * width))
+    cut = np.lib.stride_tricks.sliding_window_view(signals, width, axis=1)[:, :: width // 4]
+    take = np.repeat(np.arange(12), cut.shape[1])
+    _, parts = positions(pd.DataFrame(cut.reshape(-1, width)).add_prefix("s").assign(y=take % 2))
+    assert sum(len(set(take[part])) for part in parts) == 12
+
+
 def test_a_drift_that_never_ends_is_tested_on_its_last_rows():
     data, (train, validation, test) = positions(walks())
     assert train.max() < validation.min() <= validation.max() < test.min() == 800

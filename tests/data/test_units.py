@@ -16,7 +16,10 @@ def written(form, values=MASS):
     return [form.format(value) for value in values]
 
 
-@pytest.mark.parametrize("form", ["{} kg", "{}kg", "{} °C", "{}°", "{} km/h", "{} m²", "{} m2", "{} µg/L", "{} years"])
+@pytest.mark.parametrize(
+    "form",
+    ["{} kg", "{}kg", "{} °C", "{}°", "{} km/h", "{} m²", "{} m2", "{} µg/L", "{} years", "{} sq ft", "{} l/100km"],
+)
 def test_one_unit_gives_the_same_data_as_none(tmp_path, form):
     PLAIN.assign(mass=written(form)).to_csv(tmp_path / "t.csv", index=False)
     assert load_dataset(tmp_path / "t.csv").fingerprint() == load_dataset(PLAIN).fingerprint()
@@ -41,6 +44,24 @@ def test_several_units_are_refused(units):
     frame = PLAIN.assign(mass=[f"{mass} {units[row % 2]}" for row, mass in enumerate(MASS)])
     with pytest.raises(MetanetError, match=r"'mass' holds numbers in several units.*--drop mass"):
         load_dataset(frame)
+
+
+def test_a_stray_unit_is_a_gap_in_every_split():
+    frame = PLAIN.assign(mass=["154 lb", *written("{} kg", MASS[1:])])
+    for seed in range(4):
+        text = load_dataset(frame, seed=seed).describe()
+        assert "number in kg" in text and "'154 lb' in row 1" in text
+
+
+def test_a_test_table_whose_target_has_another_unit_is_refused():
+    with pytest.raises(MetanetError, match="'y' is in lb"):
+        load_dataset(PLAIN.assign(y=written("{} kg")), test=PLAIN.assign(y=written("{} lb")))
+
+
+@pytest.mark.parametrize("endings", ["ABC", [" Main", " Broadway"]])
+def test_seats_and_addresses_are_free_text(endings):
+    frame = PLAIN.assign(mass=[f"{row}{endings[row % len(endings)]}" for row in range(200)])
+    assert load_dataset(frame).encoding.ignored == {"mass": "an id or free text"}
 
 
 def test_a_few_codes_stay_a_category():

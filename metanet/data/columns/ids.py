@@ -122,7 +122,10 @@ def _marks_groups(column: Column, rows: "_RowsOfIds") -> bool:
     if rows.size_matters:
         # A count or an amount, unless takes were numbered one by one and happen to be sorted by their outcome.
         return rows.are_alike and bool(np.nanmax(column.values) - np.nanmin(column.values) < column.distinct)
-    if rows.are_alike or (rows.in_runs and are_few and rows.have_one_outcome):
+    if rows.are_alike:
+        # A word with many rows, such as a car's make, stays an input. Its rows are still held out as stretches.
+        return are_few or rows.is_numbered or rows.have_one_outcome
+    if rows.in_runs and are_few and rows.have_one_outcome:
         return True
     return rows.come_and_go and rows.gain > CLEAR_GAIN
 
