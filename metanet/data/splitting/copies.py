@@ -70,7 +70,9 @@ def _constant_together(fine: list[Column]) -> list[Column]:
     if len(repeating) < 2:
         return []
     finest = max(repeating, key=counts.__getitem__)
-    order = np.argsort(finest.values, kind="stable")[:_PAIRS]
+    last = min(_PAIRS, finest.filled) - 1
+    lowest = np.flatnonzero(finest.values <= np.partition(finest.values, last)[last])
+    order = lowest[np.argsort(finest.values[lowest], kind="stable")[:_PAIRS]]
     change = np.diff(finest.values[order])
     if not ((change == 0).any() and (change > 0).any()):
         return []
