@@ -159,7 +159,7 @@ def test_a_few_devices_with_one_label_each_are_asked_about():
         load_dataset(frame)
 
 
-@pytest.mark.parametrize(("name", "levels"), [("store_id", 12), ("store_id", 40), ("driver", 12)])
+@pytest.mark.parametrize(("name", "levels"), [("store_id", 12), ("store_id", 40), ("driver", 12), ("customer_id", 40)])
 def test_codes_that_matter_are_asked_about(name, levels):
     effects = np.random.default_rng(5).normal(0, 3, levels)
     frame, new = with_effects(name, effects), with_effects(name, effects, seed=1)

@@ -111,7 +111,7 @@ def _reading_of_named(column: Column, rows: "_RowsOfIds") -> Reading:
     if rows.gain < CLEAR_GAIN:
         # Little hangs on it. But a bare `household` may be a count, and a `subject` mathematics.
         return "group" if is_id or (rows.is_numbered and (rows.gain or column.kind == "text")) else "input"
-    return "group" if is_individual and column.distinct > 2 * FEW_LEVELS else "unclear"
+    return "group" if is_individual and rows.each <= _A_FEW_ROWS and column.distinct > 2 * FEW_LEVELS else "unclear"
 
 
 def _marks_groups(column: Column, rows: "_RowsOfIds") -> bool:
@@ -165,12 +165,10 @@ class _RowsOfIds:
     @cached_property
     def gain(self) -> float:
         """How much the values explain of the target as categories, beyond what their size does."""
-        size = (
-            [effects.curve(self._ids, 2)]
-            if self._column.kind == "number" and not names.is_id(self._column.name)
-            else []
-        )
-        return effects.gain(self._targets, np.hstack([self._known, *size]), effects.one_hot(self._ids, _MOST_CODES))
+        known = self._known
+        if self._column.kind == "number" and not names.is_id(self._column.name):
+            known = np.hstack([known, effects.curve(self._ids, 2)])
+        return effects.gain(self._targets, known, effects.one_hot(self._ids, _MOST_CODES))
 
     @cached_property
     def size_matters(self) -> bool:
@@ -218,10 +216,11 @@ def _could_be_id(column: Column) -> bool:
         return _FEWEST_INDIVIDUALS <= column.distinct < column.filled
     if names.is_id(column.name):
         return FEW_LEVELS < column.distinct < column.filled
-    if column.kind == "number" and (names.is_measure(column.name) or not runs_one_way(column.values[: 20 * SAMPLE])):
-        return False
     if column.kind == "text":
         return _FEWEST_INDIVIDUALS <= column.distinct < 0.6 * column.filled
+    # Numbers must rise or fall in runs, as ids are handed out. Otherwise a patient's weight would pass for their id.
+    if names.is_measure(column.name) or not runs_one_way(column.values[: 20 * SAMPLE]):
+        return False
     return 2 * FEW_LEVELS < column.distinct < 0.6 * column.filled and _is_in_runs(column)
 
 

@@ -9,6 +9,10 @@ from metanet.data.columns.kinds import Positions
 
 Groups = NDArray[np.int64] | None
 Times = NDArray[np.float64] | None
+Units = tuple[Positions, Positions, Positions]
+
+# A random split parts a group of this many rows.
+_SURELY_PARTED = 100
 
 
 def split_rows(
@@ -21,10 +25,15 @@ def split_rows(
     if times is not None:
         owner = _period(times, [1 - test - validation, 1 - test])
     else:
-        owner = _share_out(strata, None, validation, test, seed)
-        firsts, members, _ = _units(groups, len(strata))
-        if (owner != owner[firsts][members]).any():
-            owner = _share_out(strata, groups, validation, test, seed)
+        units = _units(groups, len(strata))
+        firsts, members, sizes = units
+        # A few copies may happen to stay together, and then leave the split of independent rows as it is.
+        is_parted = sizes.max(initial=0) >= _SURELY_PARTED
+        if not is_parted:
+            owner = _share_out(strata, None, validation, test, seed)
+            is_parted = (owner != owner[firsts][members]).any()
+        if is_parted:
+            owner = _share_out(strata, units, validation, test, seed)
             owner[_needed_to_learn(strata, owner == 0, members)] = 0
     return [np.flatnonzero(owner == part) for part in range(3)]
 
@@ -60,16 +69,18 @@ def _needed_to_learn(y: NDArray[np.int64], is_known: NDArray[np.bool_], units: P
     return np.isin(units, units[firsts[~np.isin(classes, y[is_known])]])
 
 
-def _units(groups: Groups, rows: int) -> tuple[Positions, Positions, Positions]:
+def _units(groups: Groups, rows: int) -> Units:
     """What stays together: each unit's first row, each row's unit, and each unit's size."""
     if groups is None:
         return np.arange(rows), np.arange(rows), np.ones(rows, np.intp)
     return np.unique(groups, return_index=True, return_inverse=True, return_counts=True)[1:]
 
 
-def _share_out(strata: NDArray[np.int64], groups: Groups, validation: float, test: float, seed: int) -> NDArray[Any]:
+def _share_out(
+    strata: NDArray[np.int64], groups: Units | None, validation: float, test: float, seed: int
+) -> NDArray[Any]:
     """0, 1 or 2 for each row."""
-    firsts, members, sizes = _units(groups, len(strata))
+    firsts, members, sizes = groups or _units(None, len(strata))
     rng = np.random.default_rng(seed)
     shuffled = rng.permutation(len(firsts))
     # A group counts for the rarest class in it, which most needs sharing out.

@@ -58,7 +58,8 @@ def _breaks_in_overlap(columns: Sequence[NDArray[Any]], rows: Positions) -> Posi
             repeats = (probe[:, [place]] == rest).mean(axis=0) - (heads[:, [place]] == heads).mean(axis=0)
             if repeats.max() > 0.5:
                 one, other = columns[place][rows], columns[repeats.argmax()][rows]
-                return 1 + np.flatnonzero((one[1:] != other[:-1]) & (one[:-1] != other[1:]))
+                # A missing cell is no break.
+                return 1 + np.flatnonzero(np.minimum(abs(one[1:] - other[:-1]), abs(one[:-1] - other[1:])) > 0)
     return None
 
 
@@ -100,9 +101,8 @@ def _reach(left: Floats, lag: int) -> int:
 
 def _wanders(left: Floats) -> bool:
     """Whether neighbours are alike beyond one smooth trend, which any table has that was sorted by something."""
-    return bool(
-        effects.autocorrelation(effects.residuals(left, effects.curve(np.arange(len(left), dtype=float)))).max() > 0.2
-    )
+    trend = effects.curve(np.arange(len(left), dtype=float))
+    return bool(effects.autocorrelation(effects.residuals(left, trend)).max() > 0.2)
 
 
 def _jumps(likeness: Likeness, rows: Positions, reach: int) -> tuple[Floats, NDArray[np.bool_]]:
@@ -114,8 +114,11 @@ def _jumps(likeness: Likeness, rows: Positions, reach: int) -> tuple[Floats, NDA
     for values in likeness.columns:
         totals = np.append(0, _scaled(values[rows]).cumsum())
         for width, distance in distances.items():
-            means = (totals[width:] - totals[:-width]) / (width * np.sqrt(2 * len(likeness.columns)))
-            distance[width : len(means)] += np.square(means[width:] - means[:-width])
+            sums = totals[width:] - totals[:-width]
+            steps = sums[width:] - sums[:-width]
+            distance[width : len(sums)] += np.square(steps, out=steps)
+    for width, distance in distances.items():
+        distance /= 2 * width**2 * len(likeness.columns)
     sharp = distances[narrow]
     jumps = np.minimum(sharp, 2 * distances[wide])
     is_clear = jumps > max(0.1, 10 * np.quantile(sharp[effects.evenly_spaced(len(rows))], 0.75))
